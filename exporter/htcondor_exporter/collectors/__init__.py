@@ -1,0 +1,1 @@
+"""Records to metrics and findings, with no I/O. One file a subject."""

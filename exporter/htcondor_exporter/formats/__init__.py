@@ -1,0 +1,1 @@
+"""Bytes to records, in pure functions."""

@@ -1,0 +1,1 @@
+"""The outside world to records. A source knows no metric."""

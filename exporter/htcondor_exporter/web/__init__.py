@@ -1,0 +1,1 @@
+"""HTTP: serves what the runtime has published, and never waits for HTCondor."""
