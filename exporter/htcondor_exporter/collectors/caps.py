@@ -1,0 +1,9 @@
+"""How many values of a label keep their name in one family."""
+
+DEFAULT_CAPS = {
+    "user": 2500,
+    "group": 1000,
+    "machine": 6000,
+    "name": 20_000,
+    "schedd": 1000,
+}

@@ -1,0 +1,62 @@
+"""ClassAds to tables. It loads `classad2`, so the daemon leaves it to its workers."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import classad2
+
+from htcondor_exporter.formats.table import Cell, Query, Special, Table
+
+_LONGEST_TEXT = 4096
+
+
+def references(expression: str) -> list[str]:
+    """The attributes that an expression reads. Raises `ValueError` if it does not parse."""
+    try:
+        names = classad2.ClassAd().externalRefs(classad2.ExprTree(expression))
+    except classad2.ClassAdException as error:
+        raise ValueError(f"not a ClassAd expression: {expression}") from error
+    return [name.rpartition(".")[2] if name.lower().startswith("my.") else name for name in names]
+
+
+def matching(ads: Iterable[Any], constraint: str) -> Iterable[Any]:
+    """The ads that a daemon would return for a constraint."""
+    holds = _reader(f"({constraint}) ? true : false")
+    return (ad for ad in ads if holds(ad) is Special.TRUE)
+
+
+def tabulate(ads: Iterable[Any], query: Query, *, weight: str | None = None) -> Table:
+    """Count ads by their values. `weight` names the attribute that says how many ads each stands for."""
+    readers = [_reader(attribute) for attribute in query.attributes]
+    counts: Counter[tuple[Cell, ...]] = Counter()
+    for ad in ads:
+        counts[tuple([read(ad) for read in readers])] += ad[weight] if weight else 1
+    return Table({attribute: column for column, attribute in enumerate(query.attributes)}, counts)
+
+
+def _reader(attribute: str) -> Callable[[Any], Cell]:
+    expression = None if attribute.isidentifier() else classad2.ExprTree(attribute)
+
+    def read(ad: Any) -> Cell:
+        try:
+            value = ad.get(attribute) if expression is None else expression
+            if value is None or type(value) is int:
+                return value
+            return _cell(value.eval(ad) if isinstance(value, classad2.ExprTree) else value)
+        except (UnicodeDecodeError, classad2.ClassAdException):
+            return Special.UNUSABLE
+
+    return read
+
+
+def _cell(value: object) -> Cell:
+    # By exact type: the bindings' `undefined` and `error` are ints too, worth 2 and 1.
+    if type(value) is str:
+        return value[:_LONGEST_TEXT]
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return value
+    if type(value) is bool:
+        return Special.TRUE if value else Special.FALSE
+    return None if value is classad2.Value.Undefined else Special.UNUSABLE

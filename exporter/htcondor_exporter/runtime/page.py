@@ -1,0 +1,76 @@
+"""The published page: immutable, and rendered family by family so that only what changed costs anything."""
+
+import gzip
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+
+from prometheus_client import exposition, metrics_core
+from prometheus_client.openmetrics import exposition as openmetrics
+from prometheus_client.utils import floatToGoString
+
+from htcondor_exporter.collectors.metrics import Distribution, Histogram, Labels, Metric, Value
+
+_OPENMETRICS_END = b"# EOF\n"
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    collector: str
+    """Empty for the exporter's own families."""
+    metric: Metric
+    series: Mapping[Labels, Value]
+
+    def samples(self) -> Iterator[tuple[str, dict[str, str], float]]:
+        """Name, labels and value of each line."""
+        name = self.metric.name
+        for values, value in sorted(self.series.items()):
+            labels = dict(zip(self.metric.labels, values, strict=True))
+            if not isinstance(value, Distribution):
+                yield name, labels, value
+                continue
+            assert isinstance(self.metric, Histogram)
+            for bound, count in zip(
+                [*self.metric.bounds, float("inf")], accumulate(value.counts), strict=True
+            ):
+                yield f"{name}_bucket", labels | {"le": floatToGoString(bound)}, count
+            if value.total is not None:
+                yield f"{name}_count", labels, sum(value.counts)
+                yield f"{name}_sum", labels, value.total
+
+    def collect(self) -> Iterable[metrics_core.Metric]:
+        """What `prometheus_client` asks of a registry."""
+        family = metrics_core.Metric(
+            self.metric.name.removesuffix("_total"), self.metric.help, self.metric.kind
+        )
+        for sample in self.samples():
+            family.add_sample(*sample)
+        return [family]
+
+    @cached_property
+    def text(self) -> bytes:
+        return exposition.generate_latest(self)
+
+    @cached_property
+    def openmetrics(self) -> bytes:
+        rendered: bytes = openmetrics.generate_latest(self)  # type: ignore[no-untyped-call]
+        return rendered.removesuffix(_OPENMETRICS_END)
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    families: Sequence[Family] = ()
+    _bodies: dict[tuple[bool, bool], bytes] = field(default_factory=dict)
+
+    def body(self, *, as_openmetrics: bool = False, gzipped: bool = False) -> bytes:
+        form = (as_openmetrics, gzipped)
+        if form not in self._bodies:
+            if gzipped:
+                body = gzip.compress(self.body(as_openmetrics=as_openmetrics), compresslevel=1)
+            elif as_openmetrics:
+                body = b"".join([family.openmetrics for family in self.families]) + _OPENMETRICS_END
+            else:
+                body = b"".join([family.text for family in self.families])
+            self._bodies[form] = body
+        return self._bodies[form]

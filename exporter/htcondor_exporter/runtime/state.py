@@ -1,0 +1,99 @@
+"""The state file: offsets, counters and memories, saved as one, so that they always agree."""
+
+import fcntl
+import os
+import time
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+FORMAT_VERSION = 1
+_NOTHING = msgspec.Raw(b"{}")
+
+
+class StateError(Exception):
+    """The state cannot be used; the text says why."""
+
+
+class CollectorState(msgspec.Struct, frozen=True):
+    counters: msgspec.Raw = _NOTHING
+    memory: msgspec.Raw = _NOTHING
+
+
+class SourceState(msgspec.Struct, frozen=True):
+    ran_at: float
+    checkpoint: msgspec.Raw
+
+
+class State(msgspec.Struct, frozen=True):
+    """Its parts stay encoded, so those of a collector or source that is off are carried along whole."""
+
+    version: int
+    collectors: dict[str, CollectorState] = {}
+    sources: dict[str, SourceState] = {}
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def empty_state() -> State:
+    return State(FORMAT_VERSION)
+
+
+class StateFile:
+    def __init__(self, directory: Path) -> None:
+        self.path = directory / "state.json"
+        self._lock: IO[bytes] | None = None
+        self._taken = False
+
+    def load(self) -> State:
+        """Raises `StateError` for a file that is no state, and `OSError` for one that is out of reach."""
+        try:
+            self._claim()
+        except OSError:
+            # A full or read-only disk still has a state to read; another exporter's is not ours to read.
+            if self._taken:
+                raise
+        try:
+            content = self.path.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return empty_state()
+        try:
+            version = msgspec.json.decode(content, type=_Versioned).version
+            if version != FORMAT_VERSION:
+                raise StateError(f"it has format {version}, and this release reads format {FORMAT_VERSION}")
+            return msgspec.json.decode(content, type=State)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise StateError(str(error)) from error
+
+    def set_aside(self) -> Path:
+        return self.path.rename(self.path.with_name(f"{self.path.name}.corrupt-{time.time_ns()}"))
+
+    def save(self, state: State) -> None:
+        self._claim()
+        draft = self.path.with_suffix(".new")
+        with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(msgspec.json.encode(state))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.path)
+
+    def close(self) -> None:
+        if self._lock:
+            self._lock.close()
+
+    def _claim(self) -> None:
+        # Once refused, always refused: to take over later would overwrite the other exporter's counts.
+        if self._lock is None and not self._taken:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            lock = self.path.with_name("lock").open("ab")
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                self._lock = lock
+            except BlockingIOError:
+                lock.close()
+                self._taken = True
+        if self._taken:
+            raise OSError("another exporter uses this folder; give each its own --state.dir, and restart")

@@ -1,0 +1,61 @@
+"""What every source is: something that can be polled, and answers needs with records."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+RecordT = TypeVar("RecordT")
+
+
+@dataclass(frozen=True, eq=False)
+class Need(Generic[RecordT]):
+    """Something that a collector wants to be handed, as a `RecordT`. Compared by identity."""
+
+
+class SourceError(Exception):
+    """A failure outside the exporter. Its text is one line for an admin, and holds no secret."""
+
+
+class SourceKey(NamedTuple):
+    """The labels of `htcondor_source_up`."""
+
+    source: str
+    target: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.source} {self.target}".rstrip()
+
+
+class Saved(NamedTuple):
+    """A source's last checkpoint, and how long ago that source last ran."""
+
+    checkpoint: bytes
+    age: float
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Records that reach their collectors in one step with the checkpoint that follows them."""
+
+    records: Mapping[Need[Any], object] = field(default_factory=dict)
+    """A `SourceError` in place of a record fails that need alone."""
+    checkpoint: bytes | None = None
+    """JSON from which the source can resume; `None` leaves the last one in place."""
+
+
+class Source(ABC):
+    """Polled from one thread, so that its rounds never overlap."""
+
+    key: SourceKey
+    needs: Sequence[Need[Any]]
+    """The needs that this source answers."""
+    interval: float
+    """Seconds from the start of one round to the next; read after each round."""
+
+    @abstractmethod
+    def poll(self) -> Iterator[Delivery]:
+        """Do one round. Raising `SourceError` fails every need that the round has not answered."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of what is held between rounds."""

@@ -1,0 +1,44 @@
+"""What HTCondor's configuration says about this machine."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from htcondor_exporter.sources.base import SourceError
+
+
+class LocalDaemon(msgspec.Struct, frozen=True):
+    """One entry of `DAEMON_LIST`."""
+
+    daemon: str
+    """The subsystem in lower case."""
+    local_name: str = ""
+    name: str = ""
+    """Its ad's `Name`."""
+    address_file: str = ""
+    settings: dict[str, str] = {}
+    """The knobs of `sources/knobs.py` that have a value for this daemon."""
+    confirmed: bool = False
+    """The settings are the daemon's own answer. Until then their defaults are the bindings', not the pool's."""
+
+    def address(self) -> str:
+        try:
+            first_line = Path(self.address_file).read_text(errors="replace").partition("\n")[0].strip()
+        except FileNotFoundError as error:
+            raise SourceError(f"the {self.daemon} is not running: {self.address_file} is absent") from error
+        except OSError as error:
+            raise SourceError(f"cannot read {self.address_file}: {error.strerror}") from error
+        if not first_line.startswith("<"):
+            raise SourceError(f"{self.address_file} holds no address")
+        return first_line
+
+
+class Layout(msgspec.Struct, frozen=True):
+    machine: str
+    collector_hosts: tuple[str, ...] = ()
+    daemons: tuple[LocalDaemon, ...] = ()
+    """Empty where HTCondor is not configured to run here."""
+
+    def of_kind(self, daemon: str) -> Iterator[LocalDaemon]:
+        return (local for local in self.daemons if local.daemon == daemon)

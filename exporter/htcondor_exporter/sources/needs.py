@@ -1,0 +1,57 @@
+"""Needs that are answered with ClassAds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from htcondor_exporter.formats.table import Query, Table
+from htcondor_exporter.sources.base import Need
+
+
+@dataclass(frozen=True)
+class Answer:
+    name: str
+    """The `Name` of the daemon that answered; empty for the pool's ads."""
+    time: float
+    tables: Sequence[Table]
+    """One for each of the need's queries, in their order."""
+
+    @property
+    def table(self) -> Table:
+        (only,) = self.tables
+        return only
+
+
+class Pace(Enum):
+    REGULAR = auto()
+    """Every round. These stand and fall together, and those of one shape share a query."""
+    SLOW = auto()
+    """Every few minutes; each fails alone."""
+    APART = auto()
+    """Every round, beside the others, so that it cannot delay them; each fails alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class AdNeed(Need[Answer]):
+    queries: Sequence[Query] | Callable[[str], Sequence[Query]]
+    """A function is given the daemon's name before each round, and may read the collector's memory."""
+    pace: Pace = Pace.REGULAR
+
+
+@dataclass(frozen=True, eq=False)
+class QueueAds(AdNeed):
+    """Jobs, asked of every schedd."""
+
+
+@dataclass(frozen=True, eq=False)
+class PoolAds(AdNeed):
+    """The collector's copies of ads, asked of one central manager."""
+
+
+@dataclass(frozen=True, eq=False)
+class DaemonAd(Need[Answer]):
+    """A daemon's own live ad, with its verbose statistics: one row, from each daemon of that kind."""
+
+    daemon: str
+    """`schedd`, `collector`, `negotiator` or `startd`."""
+    attributes: tuple[str, ...]
