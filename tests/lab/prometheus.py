@@ -1,0 +1,92 @@
+"""A real Prometheus on loopback, and promtool."""
+
+import json
+import shutil
+from pathlib import Path
+from urllib.parse import urlencode
+
+from lab.keeper import Keeper
+from lab.machine import free_port, http_get, public_folder, run
+from lab.ordinary import give
+from lab.service import Service
+from lab.tree import NEWEST, Tree
+from lab.waiting import tail, wait_until
+
+
+def promtool(*words, version=NEWEST, cwd="/", **options):
+    """Run promtool; it sees only files under /tmp. Takes `stdin` and `check`; see `.stdout` and `.stderr`."""
+    __tracebackhide__ = True
+    return run(Tree(version).command(["promtool", *words], cwd=cwd), **options)
+
+
+class Prometheus(Service):
+    """Scrapes `targets` (exporters or addresses) as the job "htcondor". Use it in a `with`.
+
+    `version` names the tree: Prometheus 3 comes with HTCondor 25.14, and 2 with 23.9.
+    Rule files may lie anywhere; an existing `data_dir` must lie under /tmp.
+    """
+
+    def __init__(
+        self, *targets, scrape_configs=(), rule_files=(), data_dir=None, interval="1s", version=NEWEST
+    ):
+        self._programs = Tree(version) if isinstance(version, str) else version
+        self.address = f"127.0.0.1:{free_port()}"
+        self.url = f"http://{self.address}"
+        self.folder = public_folder("prometheus")
+        self.data_dir = Path(data_dir or self.folder / "data")
+        self.log_file = self.folder / "prometheus.log"
+        self._keeper = None
+
+        give(self.folder)
+        addresses = [getattr(target, "address", target) for target in targets]
+        job = {"job_name": "htcondor", "static_configs": [{"targets": addresses}]}
+        rules = [shutil.copy(path, self.folder / f"rules{n}.yml") for n, path in enumerate(rule_files)]
+        config = {
+            "global": {"scrape_interval": interval, "evaluation_interval": interval},
+            "scrape_configs": [job, *scrape_configs] if targets else list(scrape_configs),
+            "rule_files": [str(path) for path in rules],
+        }
+        (self.folder / "prometheus.yml").write_text(json.dumps(config))
+
+    def start(self):
+        command = [
+            "prometheus",
+            "--config.file=prometheus.yml",
+            f"--web.listen-address={self.address}",
+            f"--storage.tsdb.path={self.data_dir}",
+            "--storage.tsdb.retention.time=100y",  # a backfill may be old
+        ]
+        self._keeper = Keeper(self._programs.command(command, cwd=self.folder), self.log_file)
+        wait_until(self._ready, what="Prometheus to be ready", explain=lambda: tail(self.log_file))
+        return self
+
+    def close(self):
+        if self._keeper:
+            self._keeper.stop()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def api(self, path, **parameters):
+        """The "data" of an answer from /api/v1/PATH."""
+        status, text = http_get(f"{self.url}/api/v1/{path}?{urlencode(parameters)}")
+        assert status == 200, f"Prometheus answered {status}: {text}"
+        return json.loads(text)["data"]
+
+    def query(self, expression, time=None):
+        """An instant vector, as [(labels, value)]."""
+        result = self.api("query", query=expression, **({} if time is None else {"time": time}))["result"]
+        return [(each["metric"], float(each["value"][1])) for each in result]
+
+    def value(self, expression, time=None):
+        """The value of a query's one series, or None if it has none."""
+        found = self.query(expression, time)
+        assert len(found) <= 1, f"{expression} gives several series: {found}"
+        return found[0][1] if found else None
+
+    def query_range(self, expression, start, end, step=1):
+        """A range, as [(labels, [(time, value)])]."""
+        result = self.api("query_range", query=expression, start=start, end=end, step=step)["result"]
+        return [(each["metric"], [(time, float(value)) for time, value in each["values"]]) for each in result]
+
+    def _ready(self):
+        assert self._keeper.running, f"Prometheus ended\n{tail(self.log_file)}"
+        return http_get(f"{self.url}/-/ready")[0] == 200
