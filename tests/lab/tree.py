@@ -55,7 +55,8 @@ def _prepare(tree):
         return "building and entering one needs root"
     try:
         _step("unshare", "--mount", "true")
-        with open(f"/tmp/.pool-build-{tree.name}.lock", "w") as lock:
+        tree.parent.mkdir(parents=True, exist_ok=True)
+        with tree.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (tree / ".built").exists():
                 _build(tree)
@@ -66,7 +67,6 @@ def _prepare(tree):
 
 def _build(tree):
     print(f"Building a Debian {tree.name} tree in {tree}; this takes a minute, once.", file=sys.stderr)
-    tree.parent.mkdir(parents=True, exist_ok=True)
     mirror = _install_builder(tree.parent / "apt.lock")
     # mmdebstrap starts from a blank apt configuration: hand it the machine's own settings.
     settings = tree.with_suffix(".apt")

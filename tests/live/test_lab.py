@@ -1,10 +1,14 @@
 """The lab itself: other tests take its word as the truth."""
 
+import pwd
+import shutil
 import signal
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
+import prometheus_client
 import pytest
 
 from lab import NEWEST, Page, load_jobs, load_slots, promtool, wait_until
@@ -42,6 +46,32 @@ def test_a_frozen_daemon_answers_again_afterwards(pool):
 def test_reconfig_reaches_a_running_daemon(pool):
     pool.reconfig("MAX_JOBS_RUNNING = 77")
     pool.wait_for(lambda: pool.run("condor_config_val", "-schedd", "MAX_JOBS_RUNNING").stdout == "77\n")
+
+
+def test_an_installed_htcondor_serves_an_ordinary_user_beside_the_machines_own_pool(pool, folder):
+    """Inside the tree HTCondor is installed, and `pool` is the machine's own."""
+    shutil.copytree(CHECKOUT / "tests/lab", folder / "lab")
+    shutil.copytree(prometheus_client.__path__[0], folder / "prometheus_client")
+    (folder / "visit.py").write_text("""
+from lab import Installed, Pool
+with Pool(Installed()) as pool:
+    (job,) = pool.submit({"executable": pool.script("who", "id -un"), "output": "who.out"})
+    pool.wait_for(lambda: pool.ads("condor_history", job))
+    print((pool.work_dir / "who.out").read_text(), end="")
+""")
+    master = pool.pid("master")
+
+    assert pool.run("python3", folder / "visit.py", user="alice").stdout == "alice\n"
+
+    assert pool.pid("master") == master
+    assert not pool.ads("condor_history", "alice")
+
+
+def test_the_exporter_has_no_privilege(pool, make_exporter):
+    exporter = make_exporter(pool)
+    status = Path(f"/proc/{exporter.pid}/status").read_text()
+    assert f"Uid:\t{pwd.getpwnam('nobody').pw_uid}\t" in status
+    assert "CapEff:\t0000000000000000" in status
 
 
 def test_the_totals_of_a_load_are_what_the_tools_count(pool):

@@ -1,0 +1,46 @@
+# The first Python here that is new enough, unless PYTHON names one.
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+# Live tests mostly wait, so there are more workers than cores.
+WORKERS ?= 6
+
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help test unit lint demo reference
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+
+test: lint ## Run the linters and every test; the live ones need root
+	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadgroup --durations=10
+
+unit: $(INSTALLED) ## Run the unit tests alone
+	$(BIN)/pytest -q tests/unit
+
+lint: $(INSTALLED) ## Run ruff and mypy
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+demo: $(INSTALLED) ## Run a throwaway pool, the exporter and Prometheus until Ctrl-C
+	@PYTHONPATH=tests exec $(BIN)/python -m lab.demo
+
+reference: $(INSTALLED) ## Write the metric reference from the declarations
+	$(BIN)/python -m htcondor_exporter.cli.reference docs
+
+# Tests run the exporter as another user, who must be able to read the environment.
+$(INSTALLED): pyproject.toml | $(BIN)/pip
+	umask 022 && $(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
+
+$(BIN)/pip:
+	@python="$(or $(PYTHON),python3)"; \
+	usable() { $$python -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }; \
+	if ! usable && [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+		apt-get update -q && DEBIAN_FRONTEND=noninteractive apt-get install -qy python3-venv; \
+	fi; \
+	usable || { echo "Python 3.11 or later is needed, with venv (Debian: python3-venv). Name it in PYTHON." >&2; exit 1; }; \
+	umask 022 && $$python -m venv .venv

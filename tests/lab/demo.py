@@ -1,0 +1,144 @@
+"""`make demo`: a throwaway pool with jobs, the exporter and Prometheus, until it is interrupted."""
+
+import contextlib
+import itertools
+import signal
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from subprocess import TimeoutExpired
+from urllib.parse import urlencode
+
+from lab import Exporter, Installed, Pool, Prometheus, Tree, UnavailableError
+from lab.machine import CHECKOUT, run
+
+_RECORDING = "tests/data/recordings/hook-failures-25.14"
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_QUEUE_LIMIT = 30
+
+_CONFIG = """
+# One shadow every two seconds, so the last jobs of a burst get theirs late.
+JOB_START_COUNT = 1
+JOB_START_DELAY = 2
+BROKEN_HOOK_PREPARE_JOB = $(LOCAL_DIR)/bin/prepare
+SYSTEM_PERIODIC_REMOVE = JobStatus == 5 && time() - EnteredCurrentStatus > 60
+EVENT_LOG = $(LOG)/EventLog
+JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history
+"""
+_SCRIPTS = {"prepare": "echo 'scratch is not mounted' >&2; exit 3"}
+
+# Owner, number of jobs, description.
+_BATCHES = (
+    ("alice", 1, {"executable": "/bin/true", "MY.HookKeyword": '"BROKEN"'}),
+    ("alice", 6, {"executable": "/bin/sleep", "arguments": "$RANDOM_INTEGER(5, 25)"}),
+    ("bob", 2, {"executable": "/bin/false"}),
+    ("bob", 1, {"executable": "/bin/sleep", "arguments": 30, "request_cpus": 2, "request_memory": 1024}),
+    ("bob", 1, {"executable": "/bin/no-such-program"}),
+    ("alice", 3, {"executable": "/bin/sleep", "arguments": 3}),
+)
+
+_QUERIES = (
+    "htcondor_shadow_oldest_wait_seconds",
+    "htcondor_hook_failures_total",
+    "htcondor_process_open_fds",
+    "htcondor_active_workers",
+)
+
+
+def main():
+    sys.stdout.reconfigure(line_buffering=True)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, _interrupt)
+    with contextlib.ExitStack() as stack:
+        print("Starting a pool on loopback...")
+        if pool := _start_first(stack, "pool", _pool, Installed, Tree):
+            print(f"\nPool        CONDOR_CONFIG={pool.config_file} (HTCondor: {pool.version})")
+            address = stack.enter_context(Exporter(pool, interval="2s")).address
+        else:
+            print(f"\nServing a recording of failing hooks instead: {_RECORDING}. Its numbers do not change.")
+            address = stack.enter_context(_recording_server())
+        print(f"Metrics     http://{address}/metrics")
+        _show_prometheus(stack, address)
+        print("\nCtrl-C stops everything and removes its files.")
+        if pool:
+            _submit_for_ever(pool)
+        signal.pause()
+
+
+def _interrupt(*_):
+    # A second Ctrl-C must not cut the clean-up short.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit()
+
+
+def _start_first(stack, what, make, *origins):
+    """Start `make(programs)` from the first origin that works, or say why none does."""
+    problems = []
+    for origin in origins:
+        try:
+            return stack.enter_context(make(origin()))
+        except UnavailableError as error:
+            problems.append(str(error))
+        except AssertionError as error:
+            print(f"A {what} failed to start: {error}")
+    print(f"No {what} can be started here:", *problems, sep="\n  - ")
+    return None
+
+
+def _pool(programs):
+    return Pool(programs, _CONFIG, scripts=_SCRIPTS)
+
+
+def _show_prometheus(stack, address):
+    def make(programs):
+        return Prometheus(address, interval="2s", version=programs)
+
+    if prometheus := _start_first(stack, "Prometheus", make, lambda: Installed("prometheus"), Tree):
+        panels = {}
+        for n, query in enumerate(_QUERIES):
+            panels |= {f"g{n}.expr": query, f"g{n}.tab": 0, f"g{n}.range_input": "5m"}
+        print(f"Prometheus  {prometheus.url}")
+        print(f"Graphs      {prometheus.url}/graph?{urlencode(panels)}")
+
+
+def _submit_for_ever(pool):
+    for user, count, description in itertools.cycle(_BATCHES):
+        try:
+            if len(pool.jobs()) < _QUEUE_LIMIT:
+                pool.submit(description, count, user=user)
+        except (AssertionError, TimeoutExpired):
+            # A visitor may well stop the schedd, to see what the exporter says.
+            print("The schedd takes no jobs; trying again.")
+        time.sleep(6)
+
+
+@contextlib.contextmanager
+def _recording_server():
+    replay = [sys.executable, "-m", "htcondor_exporter", "replay", _RECORDING, "--format", "metrics"]
+    page = run(replay, cwd=CHECKOUT).stdout.encode()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if self.path != "/metrics":
+                self.send_error(404, "Only /metrics is served")
+                return
+            self.send_response(200)
+            self.send_header("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+            self.end_headers()
+            self.wfile.write(page)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+if __name__ == "__main__":
+    main()
