@@ -1,5 +1,6 @@
 """The lab itself: other tests take its word as the truth."""
 
+import os
 import pwd
 import shutil
 import signal
@@ -141,3 +142,17 @@ def test_a_page_tells_absent_from_zero_and_refuses_to_guess():
     assert page.by("a", "kind") == {"k": 2}
     with pytest.raises(AssertionError, match="several series"):
         page.value("a", kind="k")
+
+
+@pytest.mark.parametrize(("ci", "status", "words"), [("", 0, "2 TESTS DID NOT RUN"), ("true", 1, "2 failed")])
+def test_a_missing_tree_is_a_loud_skip_and_under_ci_a_failure(ci, status, words):
+    test = f"{__file__}::{test_promtool_reads_standard_input.__name__}"
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", test],
+        env=os.environ | {"CI": ci, "POOL_CACHE": "/dev/null/cache"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == status
+    assert words in done.stdout
+    assert "no Debian tree with HTCondor 23.9" in done.stdout
