@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, TypeVar
 
+from htcondor_exporter.formats.daemon_log import LogMessage
+from htcondor_exporter.formats.history import HistoryRecord
 from htcondor_exporter.sources.base import Need
 
 EntryT = TypeVar("EntryT")
@@ -35,6 +37,8 @@ class FileSpec:
     """The path is also the stem of one file for each slot or job: `StarterLog.slot1_2`."""
     time_format: str | None = None
     """The writer's `DEBUG_TIME_FORMAT`, where a site has set its own."""
+    presumed: bool = False
+    """Only a default name, which nothing may ever write: it displaces no other file until it exists."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ class FileActivity(FileNeed[None]):
 
 
 @dataclass(frozen=True, eq=False)
-class LogMessages(FileNeed["LogMessage"]):
+class LogMessages(FileNeed[LogMessage]):
     """The lines of daemon logs that the catalog knows."""
 
     logs: frozenset[str] | None = None
@@ -76,11 +80,11 @@ class LogMessages(FileNeed["LogMessage"]):
 
 
 @dataclass(frozen=True, eq=False)
-class HistoryRecords(FileNeed["HistoryRecord"]):
+class HistoryRecords(FileNeed[HistoryRecord]):
     """Finished jobs (`HISTORY`) or finished runs (`EPOCH_HISTORY`)."""
 
     kind: FileKind
-    attributes: tuple[str, ...]
+    attributes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,186 @@
+"""Daemon logs: the header in all its forms, and the catalog's messages, found with one search a block."""
+
+import copy
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from htcondor_exporter.formats.catalog import messages_of
+from htcondor_exporter.formats.message import Message, Wording
+from htcondor_exporter.formats.reader import Position, Reader, Reading
+from htcondor_exporter.formats.stamps import Clock, recognized_format, stamp_pattern, without_names
+
+ROTATION_EVENT = "log_rotated"
+
+_TAGS = r"(?:\((?:pid:(?P<pid>\d{1,10})|(?:fd|tid|cid|bt):[-\w:]+|D_[\w:|]+)\) )*"
+_SHADOW_PREFIX = r"(?:\((?:(?P<job>\d+\.-?\d+)|\?\.\?)\) \((?P<shadow>\d{1,10})(?:>\d+)?\): ?)?"
+_SLOT_PREFIX = r"(?:(?P<slot>[a-z]+\d+(?:_\d+)?)(?:\[(?P<job>\d+\.\d+)\])?: )?"
+_PREFIXES = {"ShadowLog": _SHADOW_PREFIX, "StartLog": _SLOT_PREFIX}
+_SLOT_IN_FILE_NAME = re.compile(r"\.(slot\d+(?:_\d+)?)[^/]*$")
+_LINES_SEARCHED_FOR_A_STAMP = 1000
+
+
+@dataclass(frozen=True)
+class _Grammar:
+    stamp: re.Pattern[bytes]
+    header: re.Pattern[bytes]
+    known_lines: re.Pattern[bytes]
+    """Each wording ends in an empty group, so that `lastindex` tells which one matched."""
+    meanings: Sequence[tuple[Message, Wording]]
+
+
+@cache
+def _grammar(log: str, time_format: str | None) -> _Grammar:
+    stamp = stamp_pattern(time_format)
+    header = rf"{stamp} +{_TAGS}{_PREFIXES.get(log, '')}[ \t]*"
+    meanings = [(message, wording) for message in messages_of(log) for wording in message.wordings]
+    headed = [meaning for meaning in meanings if not meaning[1].bare]
+    bare = [meaning for meaning in meanings if meaning[1].bare]
+    headed_branches, bare_branches = (
+        "|".join(f"{without_names(wording.pattern)}()" for _, wording in group) or "(?!)"
+        for group in (headed, bare)
+    )
+    return _Grammar(
+        stamp=re.compile(rf"\n({stamp}) ".encode()),
+        header=re.compile(rf"\n{header}".encode()),
+        known_lines=re.compile(
+            rf"\n(?:(?>{without_names(header)})(?:{headed_branches})|{bare_branches})".encode()
+        ),
+        meanings=headed + bare,
+    )
+
+
+class _Block:
+    """Whole lines, each with a newline before it."""
+
+    def __init__(self, text: bytes, position: Position, grammar: _Grammar, clock: Clock, now: float) -> None:
+        self.text = text
+        self.position = position
+        self.grammar = grammar
+        self._clock = copy.copy(clock)
+        self._now = now
+
+    def time_at(self, start: int) -> float | None:
+        """Of the line whose newline is at `start`, or of the nearest above it that has a stamp."""
+        line = start
+        while line >= 0 and not (stamp := self.grammar.stamp.match(self.text, line)):
+            line = self.text.rfind(b"\n", 0, line)
+        if line < 0 or stamp is None:
+            return self._clock.previous
+        times = self._clock.candidates(stamp[1].decode(errors="replace"), self._now)
+        if len(times) <= 1:
+            return times[0] if times else None
+        starts, resolved = self._timeline
+        return resolved[bisect_right(starts, line) - 1]
+
+    @cached_property
+    def _timeline(self) -> tuple[list[int], list[float | None]]:
+        """Only a stamp with no year, or in a repeated hour, needs all the stamps before it."""
+        clock, previous = copy.copy(self._clock), b""
+        starts, times = [], []
+        for stamp in self.grammar.stamp.finditer(self.text):
+            if stamp[1] != previous:
+                previous = stamp[1]
+                starts.append(stamp.start())
+                times.append(clock.resolve(previous.decode(errors="replace"), self._now))
+        return starts, times
+
+
+class LogMessage:
+    """A line that the catalog knows. Most are only counted, so all but `event` is worked out when asked."""
+
+    __slots__ = ("_block", "_match", "event")
+
+    def __init__(self, event: str, match: re.Match[bytes], block: _Block) -> None:
+        self.event = event
+        self._match = match
+        self._block = block
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """The wording's named groups and fixed fields. They are users' text."""
+        _, wording = self._block.grammar.meanings[(self._match.lastindex or 0) - 1]
+        header = None if wording.bare else self._header()
+        start = header.end() if header else self._match.start() + 1
+        found = wording.compiled.match(self._block.text, start)
+        groups = found.groupdict() if found else {}
+        texts = {name: text.decode(errors="replace").strip() for name, text in groups.items() if text}
+        return {**wording.fixed, **texts}
+
+    @property
+    def time(self) -> float | None:
+        return self._block.time_at(self._match.start())
+
+    @property
+    def pid(self) -> int | None:
+        """The writer's, where the header has it."""
+        pid = self._from_header("pid") or self._from_header("shadow")
+        return int(pid) if pid else None
+
+    @property
+    def job(self) -> str | None:
+        """The job that the message or its header names, such as `12.0`."""
+        return self.fields.get("job") or self._from_header("job")
+
+    @property
+    def slot(self) -> str | None:
+        """The slot that the header or the file's name gives, such as `slot1_2`."""
+        in_name = _SLOT_IN_FILE_NAME.search(self._block.position.path)
+        return self._from_header("slot") or (in_name[1] if in_name else None)
+
+    @property
+    def position(self) -> Position:
+        path, line, offset = self._block.position
+        start = self._match.start()
+        return Position(path, line and line + self._block.text.count(b"\n", 0, start), offset + start)
+
+    def _header(self) -> re.Match[bytes] | None:
+        return self._block.grammar.header.match(self._block.text, self._match.start())
+
+    def _from_header(self, name: str) -> str | None:
+        header = self._header()
+        text = header.groupdict().get(name) if header else None
+        return text.decode() if text else None
+
+
+class DaemonLogReader(Reader[LogMessage]):
+    """`log` is the default base name, which decides the messages that are looked for."""
+
+    record_end = re.compile(rb"\n")
+    longest_record = 1 << 20
+
+    def __init__(self, path: str, offset: int, log: str, clock: Clock) -> None:
+        super().__init__(path, offset)
+        self._log = log
+        self._clock = clock
+        self._lines_to_search = _LINES_SEARCHED_FOR_A_STAMP
+
+    def whole(self, data: bytes) -> int:
+        return data.rfind(b"\n") + 1
+
+    def _parse(self, block: bytes, position: Position, now: float, reading: Reading[LogMessage]) -> None:
+        if self._clock.time_format is None:
+            self._recognize_format(block)
+        grammar = _grammar(self._log, self._clock.time_format)
+        lines = _Block(b"\n" + block, position, grammar, self._clock, now)
+        events = ["", *(message.event for message, _ in grammar.meanings)]
+        messages = [
+            LogMessage(events[match.lastindex or 0], match, lines)
+            for match in grammar.known_lines.finditer(lines.text)
+        ]
+        reading.entries += messages
+        reading.rotations += [message.event for message in messages].count(ROTATION_EVENT)
+        if first := grammar.stamp.search(lines.text):
+            reading.cover(lines.time_at(first.start()))
+            reading.cover(lines.time_at(len(block)))
+            self._clock.previous = reading.last or self._clock.previous
+
+    def _recognize_format(self, block: bytes) -> None:
+        """A saved log does not say its `DEBUG_TIME_FORMAT`; its first stamp shows it."""
+        for line in block.split(b"\n", self._lines_to_search)[:-1]:
+            self._lines_to_search -= 1
+            self._clock.time_format = recognized_format(line[:100].decode(errors="replace"))
+            if self._clock.time_format is not None:
+                return

@@ -1,0 +1,178 @@
+"""Time stamps to Unix time. Most have no zone, some no year, and one hour a year comes twice."""
+
+import calendar
+import re
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cache
+
+_DAY = 24 * 3600
+_DISORDER = 60
+"""How far a stamp may lie before the one above it, or from the moment at which it was read."""
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+_TIME = r"(?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d)"
+_FRACTION = r"(?: ?(?P<fraction>\.\d{1,9}))?"
+_OFFSET = r"(?P<offset>Z|[+-]\d\d:?\d\d)"
+_OWN_FORMS = (
+    rf"(?P<month>\d\d?)/(?P<day>\d\d?)(?:/(?P<year>\d\d(?:\d\d)?))? {_TIME}{_FRACTION}{_OFFSET}?",
+    rf"(?P<year>\d{{4}})-(?P<month>\d\d)-(?P<day>\d\d)[T ]{_TIME}(?P<early_offset>[+-]\d{{4}})?"
+    rf"{_FRACTION}{_OFFSET}?",
+    rf"(?P<epoch>\d{{10}}){_FRACTION}",
+)
+
+_SHORTHANDS = {
+    "D": "%m/%d/%y",
+    "x": "%m/%d/%y",
+    "F": "%Y-%m-%d",
+    "T": "%H:%M:%S",
+    "X": "%H:%M:%S",
+    "R": "%H:%M",
+    "r": "%I:%M:%S %p",
+    "c": "%a %b %e %H:%M:%S %Y",
+    "%": "%%",
+}
+_CONVERSIONS = {
+    conversion: field
+    for conversions, field in {
+        "Y": ("year", r"\d{4}"),
+        "y": ("year", r"\d\d"),
+        "m": ("month", r" ?\d\d?"),
+        "bBh": ("month", r"[A-Za-z]{3,9}"),
+        "de": ("day", r" ?\d\d?"),
+        "HIkl": ("hour", r" ?\d\d?"),
+        "M": ("minute", r"\d\d?"),
+        "S": ("second", r"\d\d?"),
+        "pP": ("half", r"[AaPp][Mm]"),
+        "s": ("epoch", r"\d{10}"),
+        "z": ("offset", r"[+-]\d{4}"),
+        "Z": ("zone", r"[A-Z]{2,5}|[+-]\d{2,4}"),
+        "%": ("percent", "%"),
+    }.items()
+    for conversion in conversions
+}
+_CONVERSION = re.compile(r"%[-_0^#EO]?(.)")
+
+_COMMON_FORMATS = tuple(
+    f"{before}{date}{after}"
+    for before, after in (("", ""), ("[", "]"))
+    for date in (
+        *("%F %T %Z", "%F %T %z", "%D %T %Z", "%D %T %z", "%D %r", "%m/%d/%Y %r", "%F %r"),
+        *("%a %b %e %T %Z %Y", "%c", "%a %b %e %T", "%b %e %Y %T", "%b %e %T %Y", "%b %e %T"),
+        *("%a, %d %b %Y %T %z", "%a %d %b %Y %T", "%d %b %Y %T", "%d-%b-%Y %T", "%d/%b/%Y:%T %z"),
+        *("%Y/%m/%d %T", "%Y.%m.%d %T", "%d.%m.%Y %T", "%d.%m.%y %T", "%d-%m-%Y %T", "%y-%m-%d %T"),
+        *("%Y%m%d %T", "%Y%m%dT%H%M%S", "%Y%m%d-%H%M%S", "%Y%m%d %H%M%S", "%F_%T", "%F-%T"),
+        *(("%F %T", "%FT%T", "%D %T") if before else ()),
+    )
+)
+
+
+def without_names(pattern: str) -> str:
+    """The same pattern with no named group, so that it can be one branch of many."""
+    return re.sub(r"\(\?P<\w+>", "(?:", pattern)
+
+
+def stamp_pattern(time_format: str | None = None) -> str:
+    """Matches a stamp in HTCondor's own forms, or in a site's strftime format. It captures nothing."""
+    return f"(?:{'|'.join(without_names(form.pattern) for form in _forms(time_format))})"
+
+
+def recognized_format(line: str) -> str | None:
+    """The format of the stamp that starts a line: "" for one of HTCondor's own, `None` for no stamp."""
+    for time_format in _COMMON_FORMATS:
+        # A banner or a word such as ERROR must not pass for a zone's name.
+        stamp = re.match(f"{_from_strftime(time_format)} ", line)
+        if stamp and re.fullmatch(r"UTC|[A-Z]{2,3}T|[+-]\d+", stamp.groupdict().get("zone", "UTC")):
+            return time_format
+    return "" if re.match(f"{stamp_pattern()} ", line) else None
+
+
+class Clock:
+    """Resolves the stamps of one file, in the file's order."""
+
+    def __init__(self, zone: tzinfo | None = None, time_format: str | None = None) -> None:
+        self.zone = zone
+        """The writer's; `None` is this machine's."""
+        self.time_format = time_format
+        self.previous: float | None = None
+
+    def resolve(self, stamp: str, now: float) -> float | None:
+        """The next stamp's time, if it is one. `now` is when it was written at the latest."""
+        times = self.candidates(stamp, now)
+        if not times:
+            return None
+        self.previous = times[0] if len(times) == 1 else self._choose(times, now)
+        return self.previous
+
+    def candidates(self, stamp: str, now: float) -> list[float]:
+        """Every time that the stamp may mean, earliest first."""
+        found = next(filter(None, (form.fullmatch(stamp) for form in _forms(self.time_format))), None)
+        if found is None:
+            return []
+        fields = {name: text.strip() for name, text in found.groupdict().items() if text}
+        fraction = float(fields.get("fraction", 0))
+        if "epoch" in fields:
+            return [int(fields["epoch"]) + fraction]
+        if "year" in fields:
+            years = [int(fields["year"]) + (2000 if len(fields["year"]) == 2 else 0)]
+        else:
+            near = datetime.fromtimestamp(now if self.previous is None else self.previous, UTC).year
+            years = [near - 1, near, near + 1]
+            if fields.get("day") == "29":
+                years.append(next(year for year in range(near, 0, -1) if calendar.isleap(year)))
+        return sorted({time + fraction for year in years for time in self._times(year, fields)})
+
+    def _times(self, year: int, fields: dict[str, str]) -> list[float]:
+        try:
+            name = fields["month"]
+            month = int(name) if name.isdigit() else _MONTHS.index(name[:3].lower()) + 1
+            hour, minute, second = (int(fields.get(part, 0)) for part in ("hour", "minute", "second"))
+            if "half" in fields:
+                hour = hour % 12 + (12 if fields["half"].lower() == "pm" else 0)
+            zone = _named_zone(fields) or self.zone
+            moment = datetime(year, month, int(fields["day"]), hour, minute, second, tzinfo=zone)
+            return [moment.timestamp(), moment.replace(fold=1).timestamp()]
+        except (KeyError, ValueError, OverflowError):
+            return []
+
+    def _choose(self, times: list[float], now: float) -> float:
+        if just_written := [time for time in times if abs(time - now) <= _DISORDER]:
+            return just_written[0]
+        # First the year, which leaves at most the two passes of a repeated hour.
+        if self.previous is None:
+            near = max((time for time in times if time <= now + _DAY), default=times[0])
+            return min(time for time in times if abs(time - near) < _DAY)
+        near = min((time for time in times if time >= self.previous - 30 * _DAY), default=times[-1])
+        passes = [time for time in times if abs(time - near) < _DAY]
+        return min((time for time in passes if time >= self.previous - _DISORDER), default=passes[-1])
+
+
+def _named_zone(fields: dict[str, str]) -> tzinfo | None:
+    offset = fields.get("offset") or fields.get("early_offset")
+    if offset == "Z" or fields.get("zone") in ("UTC", "GMT"):
+        return UTC
+    if offset is None:
+        return None
+    shift = timedelta(hours=int(offset[1:3]), minutes=int(offset[-2:]))
+    return timezone(-shift if offset[0] == "-" else shift)
+
+
+@cache
+def _forms(time_format: str | None) -> tuple[re.Pattern[str], ...]:
+    own = [_from_strftime(time_format)] if time_format and time_format.strip('" ') else []
+    return tuple(re.compile(form, re.ASCII) for form in (*own, *_OWN_FORMS))
+
+
+@cache
+def _from_strftime(time_format: str) -> str:
+    """`strptime` cannot find where a stamp ends, and knows neither `%s` nor `%e` nor `%F`."""
+    spelled_out = _CONVERSION.sub(
+        lambda found: _SHORTHANDS.get(found[1], found[0]), time_format.strip('"').rstrip()
+    )
+    pattern = ""
+    for index, part in enumerate(_CONVERSION.split(spelled_out)):
+        if index % 2 == 0:
+            pattern += re.escape(part)
+        else:
+            name, text = _CONVERSIONS.get(part, ("other", r"\w+"))
+            pattern += f"(?:{text})" if f"(?P<{name}>" in pattern else f"(?P<{name}>{text})"
+    return pattern + _FRACTION
