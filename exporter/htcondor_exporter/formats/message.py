@@ -9,7 +9,7 @@ class Wording:
 
     def __init__(self, pattern: str, example: str, *, bare: bool = False, **fixed: str) -> None:
         self.pattern = pattern
-        """Matches from the start of the message, within its line. Every group is named or captures nothing."""
+        """Matches from the start of the message, within its line. A group is named or captures nothing."""
         self.example = example
         self.bare = bare
         """The line has no header."""

@@ -1,0 +1,143 @@
+"""One file of a log, held open, and how to know it again once it has been renamed, copied or let go."""
+
+import errno
+import os
+import re
+import stat
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from htcondor_exporter.formats.reader import Reader, Reading
+from htcondor_exporter.formats.stamps import Clock
+from htcondor_exporter.sources.files.feed import Feed
+from htcondor_exporter.sources.files.needs import FileKind
+
+_CHUNK = 1 << 20
+_HEAD = 2048
+_TAIL = 256
+_SAMPLE = 64 << 10
+_EVENT_LOG_HEADER = re.compile(rb"Global JobLog: ctime=\d+ id=\S+ sequence=(\d{1,18})")
+_FAREWELL = re.compile(rb'Saving log file to "')
+
+
+class Version(NamedTuple):
+    """What a rename leaves alone and a write changes. An inode's number alone is reused at once."""
+
+    inode: int
+    size: int
+    modified_ns: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Version":
+        return cls(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+class Mark(msgspec.Struct, frozen=True, array_like=True):
+    """An offset, with checksums of the file's first bytes and of those just before it."""
+
+    inode: int
+    offset: int
+    head: int
+    tail: int
+    sequence: int | None
+    """From an event log's header."""
+
+
+class Generation:
+    def __init__(self, path: str, feed: Feed, clock: Clock) -> None:
+        self.path = path
+        self._feed = feed
+        self._clock = clock
+        # Without O_NONBLOCK, a FIFO in a log's place would block for ever.
+        self._descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            status = self.status()
+            if not stat.S_ISREG(status.st_mode):
+                raise OSError(errno.EINVAL, "it is not a regular file", path)
+            self.identity = (status.st_dev, status.st_ino)
+            """Unique while the file is held open."""
+            self.seek(0)
+        except OSError:
+            self.close()
+            raise
+        self.follows_another = False
+        """It stands for a rotation that has not been reported yet."""
+
+    def status(self) -> os.stat_result:
+        return os.fstat(self._descriptor)
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+    def seek(self, offset: int) -> None:
+        self.mark = self._mark_at(offset)
+        self._reader: Reader[Any] = self._feed.reader(self.path, offset, self._clock)
+        self._read_to = offset
+        self._drained: Version | None = None
+
+    def seek_record_before(self, size: int) -> None:
+        """Go to the end of the last record that is whole within `size` bytes."""
+        start = max(0, size - _CHUNK)
+        length = self._reader.whole(self._read(start, size - start))
+        self.seek(start + length if length or not start else size)
+
+    def read(self, status: os.stat_result, now: float) -> Iterator[Reading[Any]]:
+        """Up to the size in `status`, a chunk at a time; `mark` follows. Stops if the file is truncated."""
+        while self._read_to < status.st_size:
+            data = self._read(self._read_to, min(_CHUNK, status.st_size - self._read_to))
+            if not data or not self.holds(self.mark):
+                return
+            reading = self._reader.feed(data, now)
+            self._read_to += len(data)
+            self.mark = self._mark_at(self._reader.consumed)
+            yield reading
+        self._drained = Version.of(status)
+
+    def finish(self, now: float) -> Reading[Any]:
+        return self._reader.finish(now)
+
+    def intact(self) -> bool:
+        """Whether all that was read is still in place: a truncated file may have grown past it again."""
+        status = self.status()
+        return Version.of(status) == self._drained or (
+            status.st_size >= self._read_to and self.holds(self.mark)
+        )
+
+    def holds(self, mark: Mark) -> bool:
+        here = self._mark_at(mark.offset)
+        return (here.head, here.tail) == (mark.head, mark.tail) and self.status().st_size >= mark.offset
+
+    def begins_like(self, mark: Mark) -> bool:
+        return self._mark_at(mark.offset).head == mark.head
+
+    def sequence(self) -> int | None:
+        return self._mark_at(_HEAD).sequence
+
+    def said_farewell(self) -> bool:
+        """Whether a daemon has rotated it away. In a storm, two such files can be alike to the byte."""
+        return bool(_FAREWELL.search(self._read(max(0, self.status().st_size - _HEAD), _HEAD)))
+
+    def lived_a_second(self, now: float) -> bool:
+        size = self.status().st_size
+        first, last = (
+            self._feed.reader(self.path, start).feed(self._read(start, _SAMPLE), now)
+            for start in (0, max(0, size - _SAMPLE))
+        )
+        return first.first is not None and last.last is not None and int(last.last) != int(first.first)
+
+    def _mark_at(self, offset: int) -> Mark:
+        head = self._read(0, min(offset, _HEAD))
+        start = max(0, offset - _TAIL)
+        # An event log's header is rewritten in place before it rotates; only its id and sequence stay.
+        header = _EVENT_LOG_HEADER.search(head) if self._feed.spec.kind is FileKind.EVENT_LOG else None
+        if header:
+            head, start = header[0], min(offset, max(start, _HEAD))
+        tail = self._read(start, offset - start)
+        sequence = int(header[1]) if header else None
+        return Mark(self.identity[1], offset, zlib.crc32(head), zlib.crc32(tail), sequence)
+
+    def _read(self, offset: int, length: int) -> bytes:
+        return os.pread(self._descriptor, length, offset)

@@ -1,0 +1,241 @@
+"""One source for each log: its tails, their checkpoint, and the pace at which they are polled."""
+
+import errno
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from datetime import tzinfo
+from typing import Any
+
+import msgspec
+
+from htcondor_exporter.formats.reader import Reading
+from htcondor_exporter.sources.base import Delivery, Need, Saved, Source, SourceError, SourceKey
+from htcondor_exporter.sources.files.feed import Feed, feed_for, rivals
+from htcondor_exporter.sources.files.folder import Folder
+from htcondor_exporter.sources.files.names import is_slot_log
+from htcondor_exporter.sources.files.needs import FileSpec
+from htcondor_exporter.sources.files.tailer import Bookmark, Step, Tail
+
+MOST_SLOT_LOGS = 20_000
+_MOST_OPEN_LOGS = 64
+_LONGEST_ABSENCE = 3600
+_ROTATING_INTERVAL = 0.1
+_ROTATING_SECONDS = 30
+
+
+class _Checkpoint(msgspec.Struct):
+    path: str
+    files: dict[str, msgspec.Raw]
+    """Each file's bookmark stays encoded, since few of many slots' logs change in a round."""
+
+
+def file_sources(
+    specs: Sequence[FileSpec],
+    needs: Sequence[Need[Any]],
+    *,
+    saved: Callable[[SourceKey], Saved | None],
+    interval: float,
+    timezone: tzinfo | None,
+) -> "list[FileSource]":
+    """A source for each file that some need wants. A file that two daemons share is followed once."""
+    certain = [spec for spec in specs if not spec.presumed]
+    sources: dict[str, FileSource] = {}
+    for spec in specs:
+        if spec.path not in sources and (feed := feed_for(spec, needs, certain, timezone)):
+            sources[spec.path] = FileSource(feed, specs, saved, interval)
+    return list(sources.values())
+
+
+class FileSource(Source):
+    def __init__(
+        self,
+        feed: Feed,
+        beside: Sequence[FileSpec],
+        saved: Callable[[SourceKey], Saved | None],
+        interval: float,
+    ) -> None:
+        spec = self.spec = feed.spec
+        self.key = SourceKey(
+            spec.kind.value, f"{spec.log}.{spec.local_name}" if spec.local_name else spec.log
+        )
+        self.needs = feed.needs
+        self.interval = self._usual_interval = interval
+        self._feed = feed
+        self._saved = saved
+        self._stem = os.path.basename(spec.path)
+        self._folder = _folder_of(spec)
+        self._foreign_stems = [
+            os.path.basename(other.path) for other in beside if other.path.startswith(f"{spec.path}.")
+        ]
+        self._rivals = {need: list(map(_Presence, rivals(need, spec, beside))) for need in feed.needs}
+        self._tails: dict[str, Tail] = {}
+        self._open_tails: dict[Tail, None] = {}
+        """The one that has rested longest first."""
+        self._bookmarks: dict[str, msgspec.Raw] = {}
+        self._changed = True
+        self._gaps = 0
+        self._first_failure: tuple[float, OSError] | None = None
+
+    def poll(self) -> Iterator[Delivery]:
+        now = time.time()
+        resting = [need for need, files in self._rivals.items() if any(file.exists() for file in files)]
+        try:
+            vanished = self._update_tails(now)
+        except OSError as error:
+            raise self._explained(error, self._folder.path) from error
+        failure = None
+        for name, tail in list(self._tails.items()):
+            try:
+                for step in self._steps(name, tail, now):
+                    yield self._delivery(step, now, resting, caught_up=False)
+            except OSError as error:
+                failure = failure or self._explained(error, tail.path)
+                if error.errno == errno.ESTALE:
+                    tail.release()
+        for name in vanished:
+            self._drop(name)
+        rotating = any(abs(now - tail.rotated_at) < _ROTATING_SECONDS for tail in self._tails.values())
+        self.interval = min(self._usual_interval, _ROTATING_INTERVAL) if rotating else self._usual_interval
+        if failure:
+            yield Delivery(checkpoint=self._checkpoint())
+            raise failure
+        gaps, self._gaps = self._gaps, 0
+        yield self._delivery(Step(self.spec.path, Reading(), gaps=gaps), now, resting, caught_up=True)
+
+    def close(self) -> None:
+        for tail in self._tails.values():
+            tail.release()
+
+    def _steps(self, name: str, tail: Tail, now: float) -> Iterator[Step]:
+        active = tail not in self._open_tails
+        for step in tail.poll(now):
+            active = True
+            self._note_bookmark(name)
+            yield step
+        if active and (tail.holds_files or not self.spec.per_slot):
+            self._note_bookmark(name)
+            self._open_tails.pop(tail, None)
+            if tail.holds_files:
+                self._open_tails[tail] = None
+        if len(self._open_tails) > _MOST_OPEN_LOGS:
+            resting = next(iter(self._open_tails))
+            del self._open_tails[resting]
+            resting.release()
+
+    def _delivery(self, step: Step, now: float, resting: list[Any], *, caught_up: bool) -> Delivery:
+        batches = self._feed.batches(
+            step.path,
+            step.reading,
+            now,
+            new_files=step.new_files,
+            gaps=step.gaps,
+            caught_up=caught_up,
+            resting=resting,
+        )
+        return Delivery(batches, self._checkpoint())
+
+    def _update_tails(self, now: float) -> set[str]:
+        """Returns the slots' logs that have been deleted."""
+        try:
+            names = self._names()
+        except OSError as error:
+            self._first_failure = self._first_failure or (now, error)
+            raise
+        first_round = not self._tails
+        for name, bookmark in (self._first_bookmarks(names) if first_round else {}).items():
+            self._add(name, bookmark)
+        for name in sorted(names - self._tails.keys()):
+            self._add(name, Bookmark())
+        return self._tails.keys() - names
+
+    def _names(self) -> set[str]:
+        if not self.spec.per_slot:
+            # Raises where the folder is missing; a missing file is no error.
+            os.stat(os.path.join(self._folder.path, "."))
+            return {self._stem}
+        names = {name for name in self._folder.listing() if name in self._tails or self._is_mine(name)}
+        if len(names) > MOST_SLOT_LOGS:
+            raise SourceError(
+                f"{self.spec.path}.* is more than {MOST_SLOT_LOGS} files; "
+                "delete the old ones, or unset STARTER_LOG_NAME_APPEND"
+            )
+        return names | {self._stem}
+
+    def _is_mine(self, name: str) -> bool:
+        foreign = any(name == stem or name.startswith(f"{stem}.") for stem in self._foreign_stems)
+        return is_slot_log(name, self._stem) and not foreign
+
+    def _first_bookmarks(self, names: set[str]) -> dict[str, Bookmark | None]:
+        if saved := self._saved(self.key):
+            if saved.age <= _LONGEST_ABSENCE and (bookmarks := _decoded(saved.checkpoint, self.spec.path)):
+                return bookmarks
+            self._gaps += 1
+        elif self._first_failure:
+            since, error = self._first_failure
+            written = {name for name in names if _modified(os.path.join(self._folder.path, name)) > since - 1}
+            if isinstance(error, FileNotFoundError):
+                return dict.fromkeys(names - written)
+            self._gaps += bool(written)
+        return dict.fromkeys(names)
+
+    def _add(self, name: str, bookmark: Bookmark | None) -> None:
+        self._tails[name] = Tail(name, self._folder, self._feed, bookmark)
+        self._note_bookmark(name)
+
+    def _drop(self, name: str) -> None:
+        tail = self._tails[name]
+        # A listing can miss a file that is being renamed.
+        if not os.path.exists(tail.path) and name not in self._folder.listing(hurried=True):
+            tail.release()
+            self._open_tails.pop(tail, None)
+            del self._tails[name], self._bookmarks[name]
+            self._changed = True
+
+    def _note_bookmark(self, name: str) -> None:
+        encoded = msgspec.Raw(msgspec.json.encode(self._tails[name].bookmark()))
+        self._changed |= encoded != self._bookmarks.get(name)
+        self._bookmarks[name] = encoded
+
+    def _checkpoint(self) -> bytes | None:
+        changed, self._changed = self._changed, False
+        return msgspec.json.encode(_Checkpoint(self.spec.path, self._bookmarks)) if changed else None
+
+    def _explained(self, error: OSError, path: str) -> SourceError:
+        fix = {
+            errno.EACCES: f"; let the exporter's user (uid {os.geteuid()}) read it and list its folder",
+            errno.ENOENT: f"; create or mount the folder, or correct the path of {self.spec.log}",
+        }.get(error.errno or 0, "")
+        return SourceError(f"cannot read {os.path.normpath(error.filename or path)}: {error.strerror}{fix}")
+
+
+class _Presence:
+    """Whether a presumed file has ever been seen. It is briefly absent whenever it rotates."""
+
+    def __init__(self, spec: FileSpec) -> None:
+        self._spec = spec
+        self._seen = False
+
+    def exists(self) -> bool:
+        self._seen = self._seen or os.path.exists(self._spec.path)
+        return self._seen
+
+
+def _folder_of(spec: FileSpec) -> Folder:
+    folder, stem = os.path.split(spec.path)
+    return Folder(folder or ".", stem, spec.per_slot)
+
+
+def _decoded(checkpoint: bytes, path: str) -> dict[str, Bookmark | None] | None:
+    try:
+        saved = msgspec.json.decode(checkpoint, type=_Checkpoint)
+        decoder = msgspec.json.Decoder(Bookmark | None)
+        return (
+            {name: decoder.decode(raw) for name, raw in saved.files.items()} if saved.path == path else None
+        )
+    except msgspec.DecodeError:
+        return None
+
+
+def _modified(path: str) -> float:
+    return os.path.getmtime(path) if os.path.exists(path) else 0

@@ -1,0 +1,272 @@
+"""Follows one log through rotations, truncations and restarts: each line once, or a gap."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from htcondor_exporter.formats.reader import Reading
+from htcondor_exporter.sources.files.feed import Feed
+from htcondor_exporter.sources.files.folder import Folder
+from htcondor_exporter.sources.files.generation import Generation, Mark, Version
+from htcondor_exporter.sources.files.names import Rotation
+
+_PREDECESSORS_HELD = 2
+"""A writer that opened a file just before it was renamed, or never noticed, still appends to it."""
+_LOOKS_AT_A_CHANGING_FOLDER = 5
+
+
+class Bookmark(msgspec.Struct, frozen=True, array_like=True):
+    """All that a tail needs to go on. The empty one reads every file from its start."""
+
+    marks: Sequence[Mark] = ()
+    """Of the files in hand, oldest first."""
+    settled: Sequence[Version] = ()
+    """Rotated files that have been read, or that were there before the exporter."""
+    since_ns: int = 0
+    """A file last written before this is old, whatever else has happened to it."""
+
+
+class Step(NamedTuple):
+    """After each, the tail's bookmark lies just behind what was handed over."""
+
+    path: str
+    reading: Reading[Any]
+    new_files: int = 0
+    gaps: int = 0
+
+
+class _Sibling(NamedTuple):
+    rotation: Rotation
+    status: os.stat_result
+
+    @property
+    def identity(self) -> tuple[int, int]:
+        return self.status.st_dev, self.status.st_ino
+
+
+class Tail:
+    def __init__(self, name: str, folder: Folder, feed: Feed, bookmark: Bookmark | None) -> None:
+        """Without a bookmark it starts at the end."""
+        self.path = os.path.join(folder.path, name)
+        self.rotated_at = 0.0
+        self._name = name
+        self._folder = folder
+        self._feed = feed
+        self._clock = feed.clock()
+        self._started = bookmark is not None
+        self._first_seen: os.stat_result | None = None
+        self._held: list[Generation] = []
+        """Oldest first."""
+        marks, settled, self._since_ns = msgspec.structs.astuple(bookmark or Bookmark())
+        self._released: list[Mark] = list(marks)
+        """Of the files that were in hand when the descriptors were given up."""
+        self._settled: set[Version] = set(settled)
+        self._polled: list[Version | None] = []
+        """The live file, or its absence, as the last whole poll found it."""
+
+    @property
+    def holds_files(self) -> bool:
+        return bool(self._held)
+
+    def bookmark(self) -> Bookmark | None:
+        marks = [mark for mark in (*self._released, *(file.mark for file in self._held)) if mark.offset]
+        return Bookmark(marks, sorted(self._settled), self._since_ns) if self._started else None
+
+    def release(self) -> None:
+        """Give up the descriptors. A later poll finds the files again by their content."""
+        for file in self._held:
+            if file.mark.offset:
+                self._released.append(file.mark)
+            file.close()
+        self._held = []
+
+    def poll(self, now: float) -> Iterator[Step]:
+        """Raises `OSError`, and goes on from the same place next time."""
+        live = _status(self.path)
+        version = live and Version.of(live)
+        if not self._held and self._polled == [version]:
+            return
+        self._polled = []
+        if not self._started:
+            lost = self._start_at_end(live)
+        else:
+            lost = not self._in_place(live) and self._find_files(now)
+        if lost:
+            yield Step(self.path, Reading(), gaps=1)
+        yield from self._read(now)
+        self._polled = [version]
+
+    def _start_at_end(self, live: os.stat_result | None) -> bool:
+        # A file that cannot be opened yet is later read from where it ended at the first try.
+        first = self._first_seen = self._first_seen or live
+        file = self._open(self.path)
+        with contextlib.ExitStack() as undo:
+            same = False
+            if file:
+                undo.callback(file.close)
+                status = file.status()
+                same = first is None or (first.st_ino == status.st_ino and first.st_size <= status.st_size)
+                file.seek_record_before(first.st_size if first and same else status.st_size)
+            siblings = [s for s in self._siblings().values() if not file or s.identity != file.identity]
+            undo.pop_all()
+        self._held = [file] if file else []
+        self._settled = {Version.of(sibling.status) for sibling in siblings}
+        self.rotated_at = max((sibling.status.st_mtime for sibling in siblings), default=0)
+        self._started = True
+        return first is not live and not same
+
+    def _in_place(self, live: os.stat_result | None) -> bool:
+        if not self._held or not self._held[-1].intact():
+            return False
+        # While the path is absent, the daemon may well be writing to the file that was moved away.
+        return live is None or self._held[-1].identity == (live.st_dev, live.st_ino)
+
+    def _read(self, now: float) -> Iterator[Step]:
+        for file in list(self._held):
+            status = file.status()
+            for reading in file.read(status, now):
+                # Reported with its first record, since until then no bookmark remembers the file.
+                new_files = int(file.follows_another and file.mark.offset > 0)
+                file.follows_another &= not new_files
+                yield Step(file.path, reading, new_files)
+            if file is self._held[-1]:
+                self._since_ns = status.st_mtime_ns
+            elif not status.st_nlink or file in self._held[: -1 - _PREDECESSORS_HELD]:
+                self._held.remove(file)
+                self._settled.add(Version.of(status))
+                file.close()
+                yield Step(file.path, file.finish(now))
+
+    def _find_files(self, now: float) -> bool:
+        """Take every file in hand that has unread lines. Returns whether some may have been lost."""
+        kept = [file for file in self._held if file.intact()]
+        marks = self._released + [file.mark for file in self._held if file not in kept and file.mark.offset]
+        newest = self._held[-1] if self._held else None
+        with contextlib.ExitStack() as undo:
+            siblings, fresh, steady = self._open_unknown(kept, undo)
+            present = {sibling.identity for sibling in siblings.values()} | {f.identity for f in fresh}
+            if newest and newest in kept:
+                last_mark, complete, anchored = newest.mark, True, newest.identity in present
+                # In a folder that was replaced by its copy, the writers may use either file.
+                if not anchored and newest.mark.offset and not newest.said_farewell():
+                    copy = _seek_to(newest.mark, [file for file in fresh if file.path == self.path])
+                    resumed, steady = [copy] if copy else [], steady and not copy
+                else:
+                    resumed = []
+            else:
+                found = [_seek_to(mark, fresh, copied=newest is not None) for mark in marks]
+                resumed = [file for file in found if file]
+                last_mark = marks[-1] if marks else None
+                anchored = bool(found and found[-1])
+                complete = anchored or (not marks and newest is None)
+            unread = self._unread(fresh, resumed)
+            rotated = [file for file in unread if file.path != self.path]
+            skipped = _skips_a_sequence(last_mark, newest if newest in kept else None, unread)
+            if skipped is None:
+                skipped = bool(rotated and not anchored) or any(
+                    siblings[file.path].rotation.named_by_second and not file.lived_a_second(now)
+                    for file in rotated
+                )
+            undo.pop_all()
+        taken = [file for file in fresh if file in resumed or file in unread]
+        self._replace_held(kept + taken, fresh, siblings)
+        for file in unread:
+            file.follows_another = last_mark is not None or file is not unread[0]
+            self.rotated_at = now if file.follows_another else self.rotated_at
+        return skipped or not complete or not steady
+
+    def _unread(self, fresh: Sequence[Generation], resumed: Sequence[Generation]) -> list[Generation]:
+        if any(file.path == self.path for file in resumed):
+            return []
+        return [
+            file
+            for file in fresh
+            if file not in resumed and (file.path == self.path or file.status().st_mtime_ns >= self._since_ns)
+        ]
+
+    def _replace_held(
+        self, held: list[Generation], opened: Sequence[Generation], siblings: Mapping[str, _Sibling]
+    ) -> None:
+        for file in {*self._held, *opened} - set(held):
+            file.close()
+        self._held, self._released = held, []
+        in_hand = {file.identity for file in held}
+        self._settled = {Version.of(s.status) for s in siblings.values() if s.identity not in in_hand}
+
+    def _open_unknown(
+        self, kept: Sequence[Generation], undo: contextlib.ExitStack
+    ) -> tuple[dict[str, _Sibling], list[Generation], bool]:
+        """The siblings; the files not yet known, oldest first; and whether the folder held still for it."""
+        in_hand = {file.identity for file in kept}
+        for _ in range(_LOOKS_AT_A_CHANGING_FOLDER):
+            undo.close()
+            before, siblings = _status(self.path), self._siblings()
+            paths = [
+                path
+                for path, sibling in siblings.items()
+                if sibling.identity not in in_hand and Version.of(sibling.status) not in self._settled
+            ]
+            opened: dict[tuple[int, int], Generation] = {}
+            for file in filter(None, map(self._open, [*paths, self.path])):
+                undo.callback(file.close)
+                opened[file.identity] = file
+            after = _status(self.path)
+            inodes = [(s.status.st_ino, path) for path, s in siblings.items()]
+            if (before and before.st_ino) == (after and after.st_ino) and inodes == [
+                (s.status.st_ino, path) for path, s in self._siblings().items()
+            ]:
+                return siblings, list(opened.values()), True
+        return siblings, list(opened.values()), False
+
+    def _siblings(self) -> dict[str, _Sibling]:
+        """By path, oldest first."""
+        # Among thousands of slots' logs, the source has listed the folder in this round already.
+        rotations = self._folder.listing(hurried=self._feed.spec.per_slot).get(self._name, {})
+        paths = {os.path.join(self._folder.path, name): rotation for name, rotation in rotations.items()}
+        found = [(path, _Sibling(paths[path], status)) for path in paths if (status := _status(path))]
+        return dict(sorted(found, key=lambda pair: (pair[1].status.st_mtime_ns, pair[1].rotation.order)))
+
+    def _open(self, path: str) -> Generation | None:
+        try:
+            return Generation(path, self._feed, self._clock)
+        except FileNotFoundError:
+            return None
+
+
+def _status(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except FileNotFoundError:
+        return None
+
+
+def _seek_to(mark: Mark, files: Sequence[Generation], *, copied: bool = False) -> Generation | None:
+    """Find the marked file or its copy. One `copied` before a truncation may end short of the mark."""
+    unplaced = [file for file in files if not file.mark.offset]
+    for file in sorted(unplaced, key=lambda file: file.mark.inode != mark.inode):
+        itself = file.mark.inode == mark.inode
+        if not itself and file.said_farewell():
+            continue
+        if file.holds(mark):
+            file.seek(mark.offset)
+            return file
+        if copied and not itself and file.begins_like(mark) and file.status().st_size < mark.offset:
+            file.seek(file.status().st_size)
+            return file
+    return None
+
+
+def _skips_a_sequence(
+    mark: Mark | None, held: Generation | None, unread: Sequence[Generation]
+) -> bool | None:
+    """Event logs number their files, which tells a gap exactly. `None` where the numbers cannot tell."""
+    numbers = [held.sequence() if held else mark and mark.sequence]
+    numbers += [file.sequence() for file in unread if file.status().st_size]
+    known = [number for number in numbers if isinstance(number, int)]
+    if known != numbers or known != sorted(set(known)):
+        return None
+    return any(after != before + 1 for before, after in itertools.pairwise(known))
