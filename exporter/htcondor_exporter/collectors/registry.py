@@ -1,6 +1,18 @@
 """Every collector, in the order of the page. Its flags, success series and reference follow from here."""
 
+from htcondor_exporter.collectors.accounting import Accounting
 from htcondor_exporter.collectors.base import Collector
+from htcondor_exporter.collectors.efficiency import Efficiency
+from htcondor_exporter.collectors.jobs import Jobs
+from htcondor_exporter.collectors.negotiator import Negotiator
 from htcondor_exporter.collectors.process import Process
+from htcondor_exporter.collectors.slots import Slots
 
-COLLECTORS: tuple[type[Collector], ...] = (Process,)
+COLLECTORS: tuple[type[Collector], ...] = (
+    Process,
+    Slots,
+    Jobs,
+    Negotiator,
+    Accounting,
+    Efficiency,
+)

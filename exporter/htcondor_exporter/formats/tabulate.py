@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import classad2
@@ -10,6 +10,8 @@ import classad2
 from htcondor_exporter.formats.table import Cell, Query, Special, Table
 
 _LONGEST_TEXT = 4096
+_MOST_PROJECTED_ATTRIBUTES = 32
+_LITERALS = {"true", "false", "undefined", "error"}
 
 
 def references(expression: str) -> list[str]:
@@ -18,7 +20,7 @@ def references(expression: str) -> list[str]:
         names = classad2.ClassAd().externalRefs(classad2.ExprTree(expression))
     except classad2.ClassAdException as error:
         raise ValueError(f"not a ClassAd expression: {expression}") from error
-    return [name.rpartition(".")[2] if name.lower().startswith("my.") else name for name in names]
+    return [name.rpartition(".")[2] if name.lower().startswith("my.") else name for name in names if name]
 
 
 def matching(ads: Iterable[Any], constraint: str) -> Iterable[Any]:
@@ -31,13 +33,28 @@ def tabulate(ads: Iterable[Any], query: Query, *, weight: str | None = None) -> 
     """Count ads by their values. `weight` names the attribute that says how many ads each stands for."""
     readers = [_reader(attribute) for attribute in query.attributes]
     counts: Counter[tuple[Cell, ...]] = Counter()
-    for ad in ads:
-        counts[tuple([read(ad) for read in readers])] += ad[weight] if weight else 1
+    for ad, count in ((ad, ad[weight]) for ad in ads) if weight else _distinct(ads):
+        counts[tuple([read(ad) for read in readers])] += count
     return Table({attribute: column for column, attribute in enumerate(query.attributes)}, counts)
 
 
+def _distinct(ads: Iterable[Any]) -> Iterator[tuple[Any, int]]:
+    """Ads, each with how many are like it. Printing a projected ad is much cheaper than reading it."""
+    examples: dict[str, Any] = {}
+    counts: dict[str, int] = {}
+    for ad in ads:
+        if len(ad) > _MOST_PROJECTED_ATTRIBUTES:
+            yield ad, 1
+        elif (text := repr(ad)) in counts:
+            counts[text] += 1
+        else:
+            examples[text], counts[text] = ad, 1
+    yield from zip(examples.values(), counts.values(), strict=True)
+
+
 def _reader(attribute: str) -> Callable[[Any], Cell]:
-    expression = None if attribute.isidentifier() else classad2.ExprTree(attribute)
+    is_name = attribute.isidentifier() and attribute.lower() not in _LITERALS
+    expression = None if is_name else classad2.ExprTree(attribute)
 
     def read(ad: Any) -> Cell:
         try:
@@ -45,7 +62,8 @@ def _reader(attribute: str) -> Callable[[Any], Cell]:
             if value is None or type(value) is int:
                 return value
             return _cell(value.eval(ad) if isinstance(value, classad2.ExprTree) else value)
-        except (UnicodeDecodeError, classad2.ClassAdException):
+        except Exception:
+            # Text that is not UTF-8, a date beyond Python's, ...: the bindings have no one error for these.
             return Special.UNUSABLE
 
     return read

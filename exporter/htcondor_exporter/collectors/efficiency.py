@@ -1,0 +1,67 @@
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any
+
+import msgspec
+
+from htcondor_exporter.collectors.base import Collector, Context, Options, Subscription
+from htcondor_exporter.collectors.metrics import Gauge, Sample
+from htcondor_exporter.collectors.readings import KIB, MIB, MOST_CPUS, MOST_MIB, amount, slot_group
+from htcondor_exporter.formats.table import Query
+from htcondor_exporter.sources.needs import Answer, Pace, PoolAds
+
+CPUS_USED = Gauge(
+    "htcondor_group_cpus_used", "CpusUsage of slots that run a job. From a slower query.", ("group",)
+)
+CPUS_ALLOCATED = Gauge(
+    "htcondor_group_cpus_allocated", "Cpus of the slots that are in htcondor_group_cpus_used.", ("group",)
+)
+MEMORY_USED = Gauge(
+    "htcondor_group_memory_used_bytes",
+    "ResidentSetSize of slots that run a job, which is each job's peak so far. From a slower query.",
+    ("group",),
+)
+MEMORY_ALLOCATED = Gauge(
+    "htcondor_group_memory_allocated_bytes",
+    "Memory of the slots that are in htcondor_group_memory_used_bytes.",
+    ("group",),
+)
+
+_ATTRIBUTES = ("RemoteGroup", "AccountingGroup", "Cpus", "CpusUsage", "Memory", "ResidentSetSize")
+
+
+class EfficiencyOptions(Options, frozen=True):
+    least_run_seconds: Annotated[int, msgspec.Meta(ge=0)] = 10
+    """A slot counts once its ad shows a job this old: the ad sent at a job's start shows no use."""
+
+
+class Efficiency(Collector):
+    """The CPUs and memory that running jobs use, against what they were given, by group."""
+
+    name = "efficiency"
+    metrics = (CPUS_USED, CPUS_ALLOCATED, MEMORY_USED, MEMORY_ALLOCATED)
+    options_type = EfficiencyOptions
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._least_run_seconds = context.settings(EfficiencyOptions).least_run_seconds
+
+    def subscriptions(self) -> Iterable[Subscription[Any]]:
+        running = f'State == "Claimed" && Activity != "Idle" && TotalJobRunTime >= {self._least_run_seconds}'
+        yield Subscription(PoolAds((Query("Machine", _ATTRIBUTES, running),), Pace.SLOW), self._on_slots)
+
+    def _on_slots(self, answer: Answer) -> Iterator[Sample]:
+        """A slot is in both sides of a ratio or in neither."""
+        sums: defaultdict[tuple[Gauge, str], float] = defaultdict(float)
+        for row in answer.table:
+            group = slot_group(row)
+            cpus, busy = amount(row, "Cpus", MOST_CPUS), amount(row, "CpusUsage", MOST_CPUS, optional=True)
+            if cpus is not None and busy is not None:
+                sums[CPUS_ALLOCATED, group] += cpus * row.count
+                sums[CPUS_USED, group] += busy * row.count
+            mib = amount(row, "Memory", MOST_MIB)
+            resident_kib = amount(row, "ResidentSetSize", MOST_MIB * KIB, optional=True)
+            if mib is not None and resident_kib:
+                sums[MEMORY_ALLOCATED, group] += mib * MIB * row.count
+                sums[MEMORY_USED, group] += resident_kib * KIB * row.count
+        return (metric(total, group) for (metric, group), total in sums.items())
