@@ -135,9 +135,10 @@ class Jobs(Collector):
         self._replaying = context.replaying
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
-        # A value that is no number passes too, so that it is counted as bad.
+        # A value that is no count passes too, so that it is counted as bad.
         often = " || ".join(
-            f"(({name} ?: 0) < {limit}) =!= true" for name, limit in self._loop_limits.items()
+            f"({name} =!= undefined && !(isInteger({name}) && {name} >= 0 && {name} < {limit}))"
+            for name, limit in self._loop_limits.items()
         )
         looping = Query(
             "Job",

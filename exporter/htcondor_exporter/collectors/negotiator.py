@@ -79,6 +79,7 @@ class _Cycle:
             return f"LastNegotiationCycle{field}{age}"
 
         self.start, self.end = attribute("Time"), attribute("End")
+        self.submitters = attribute("ActiveSubmitterCount")
         self.failed_submitters = attribute("SubmittersFailed")
         # A long list would be cut on its way here, so the worker counts the names.
         self.gauges = {attribute(field): gauge for field, gauge in _NUMBERS.items()} | {
@@ -92,8 +93,17 @@ class _Cycle:
         )
 
     def surely_finished(self, row: Row) -> bool:
-        """A negotiator also answers in mid-cycle, with partial counts and an end that equals the start."""
-        return row.cell(self.end) != row.cell(self.start) or bool(row.cell(self.cpu_times["accounting"]))
+        """A negotiator also answers while it talks to a schedd, with partial counts.
+
+        Such a cycle has a submitter, ends when it starts, and has no CPU time for accounting yet.
+        The collector's copy, which a replay reads, is only sent between cycles.
+        """
+        return (
+            row.has("LastHeardFrom")
+            or row.cell(self.submitters) == 0
+            or row.cell(self.end) != row.cell(self.start)
+            or bool(row.cell(self.cpu_times["accounting"]))
+        )
 
 
 _NEWEST, _PREVIOUS = _Cycle(0), _Cycle(1)
@@ -106,7 +116,8 @@ class Negotiator(Collector):
     metrics = (CYCLE_START, *_NUMBERS.values(), PHASE_DURATION, CPU, *_LISTS.values())
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
-        yield Subscription(DaemonAd("negotiator", _NEWEST.attributes + _PREVIOUS.attributes), self._on_ad)
+        attributes = ("LastHeardFrom", *_NEWEST.attributes, *_PREVIOUS.attributes)
+        yield Subscription(DaemonAd("negotiator", attributes), self._on_ad)
 
     def _on_ad(self, answer: Answer) -> Iterator[Sample]:
         for row in answer.table:

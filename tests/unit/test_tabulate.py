@@ -1,0 +1,61 @@
+import classad2
+import pytest
+
+from htcondor_exporter.formats.table import Query, Special
+from htcondor_exporter.formats.tabulate import matching, references, tabulate
+
+
+def ads(*texts):
+    return [classad2.ClassAd(f"[{text}]") for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("value", "cell"),
+    [
+        ("3", 3),
+        ("0.25", 0.25),
+        ('"é"', "é"),
+        ("Other * 2", 10),
+        ("true", Special.TRUE),
+        ("undefined", None),
+        ("Missing + 1", None),
+        ("error", Special.UNUSABLE),
+        ('real("INF")', Special.UNUSABLE),
+        ("{1}", Special.UNUSABLE),
+        ("[a = 1]", Special.UNUSABLE),
+        ("absTime(99999999999999)", Special.UNUSABLE),
+        (r'"caf\351"', Special.UNUSABLE),
+    ],
+)
+def test_a_value_becomes_a_cell_and_leaves_its_neighbour_alone(value, cell):
+    table = tabulate(ads(f"Value = {value}; Other = 5"), Query("Any", ("Value", "Other")))
+    assert table.counts == {(cell, 5): 1}
+
+
+@pytest.mark.parametrize("padding", [0, 100], ids=["projected", "whole"])
+def test_only_ads_with_equal_values_count_together(padding):
+    rest = "".join(f"; Pad{number} = 0" for number in range(padding))
+    texts = ["A = 1", "A = 1", "A = true", 'A = "1"', "A = B; B = 1", "A = B; B = 2", "A = 1.00000000000001"]
+    table = tabulate(iter(ads(*(text + rest for text in texts))), Query("Any", ("A",)))
+    assert table.counts == {(1,): 3, (Special.TRUE,): 1, ("1",): 1, (2,): 1, (1.00000000000001,): 1}
+
+
+def test_groups_count_by_their_weight():
+    groups = ads("A = 1; JobCount = 40", "A = 1; JobCount = 40", "A = 2 - 1; JobCount = 2")
+    assert tabulate(groups, Query("Job", ("A",)), weight="JobCount").counts == {(1,): 82}
+
+
+def test_a_literal_is_no_attribute():
+    assert references("true") == []
+    assert tabulate(ads("A = 1"), Query("Any", ("true",))).counts == {(Special.TRUE,): 1}
+
+
+def test_references():
+    assert sorted(references("MY.Cpus * Weight + time()")) == ["Cpus", "Weight"]
+    with pytest.raises(ValueError, match="not a ClassAd expression"):
+        references("Cpus +")
+
+
+def test_a_constraint_that_is_undefined_or_an_error_matches_nothing():
+    found = matching(ads("A = 2", "A = 0", "B = 2", 'A = "two"'), "A > 1")
+    assert [ad["A"] for ad in found] == [2]
