@@ -5,10 +5,15 @@ from htcondor_exporter.collectors.base import Collector
 from htcondor_exporter.collectors.efficiency import Efficiency
 from htcondor_exporter.collectors.jobs import Jobs
 from htcondor_exporter.collectors.negotiator import Negotiator
+from htcondor_exporter.collectors.events import Events
 from htcondor_exporter.collectors.process import Process
+from htcondor_exporter.collectors.shadows import Shadows
 from htcondor_exporter.collectors.slots import Slots
+from htcondor_exporter.collectors.workers import Workers
 
 COLLECTORS: tuple[type[Collector], ...] = (
+    Shadows,
+    Workers,
     Process,
     Slots,
     Jobs,

@@ -51,7 +51,7 @@ _HOLD_REASONS = {
     47: "job_execute_exceeded",
     48: "hook_shadow_prepare_job_failure",
     49: "cannot_switch_primary_group",
-    # From here on, reasons for an eviction. Jobs are held with some of them too.
+    # From here on, reasons for an eviction.
     1000: "job_policy_vacate",
     1001: "system_policy_vacate",
     1002: "shadow_exception",
@@ -91,6 +91,61 @@ _HOLD_REASONS = {
     1036: "activation_refused_unhealthy",
     1037: "startd_rehoming",
 }
+
+_EVENTS = {
+    0: "submit",
+    1: "execute",
+    2: "executable_error",
+    3: "checkpointed",
+    4: "evicted",
+    5: "terminated",
+    6: "image_size",
+    7: "shadow_exception",
+    8: "generic",
+    9: "aborted",
+    10: "suspended",
+    11: "unsuspended",
+    12: "held",
+    13: "released",
+    14: "node_execute",
+    15: "node_terminated",
+    16: "post_script_terminated",
+    17: "globus_submit",
+    18: "globus_submit_failed",
+    19: "globus_resource_up",
+    20: "globus_resource_down",
+    21: "remote_error",
+    22: "disconnected",
+    23: "reconnected",
+    24: "reconnect_failed",
+    25: "grid_resource_up",
+    26: "grid_resource_down",
+    27: "grid_submit",
+    28: "job_ad_information",
+    29: "status_unknown",
+    30: "status_known",
+    31: "stage_in",
+    32: "stage_out",
+    33: "attribute_update",
+    34: "pre_skip",
+    35: "cluster_submit",
+    36: "cluster_remove",
+    37: "factory_paused",
+    38: "factory_resumed",
+    40: "file_transfer",
+    41: "reserve_space",
+    42: "release_space",
+    43: "file_complete",
+    44: "file_used",
+    45: "file_removed",
+    46: "dataflow_job_skipped",
+    47: "common_files",
+}
+
+
+def event_name(number: int) -> str:
+    """The name of a job event; `other` for one that is not known."""
+    return _EVENTS.get(number, "other")
 
 
 def hold_reason(code: float | None) -> str:

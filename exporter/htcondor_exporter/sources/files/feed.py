@@ -6,6 +6,7 @@ from datetime import tzinfo
 from typing import Any
 
 from htcondor_exporter.formats.daemon_log import DaemonLogReader
+from htcondor_exporter.formats.events import EventReader
 from htcondor_exporter.formats.history import HistoryReader
 from htcondor_exporter.formats.reader import Reader, Reading
 from htcondor_exporter.formats.stamps import Clock
@@ -23,6 +24,8 @@ from htcondor_exporter.sources.files.needs import (
 
 _READERS: Mapping[FileKind, Callable[[FileSpec, str, int, Clock], Reader[Any]]] = {
     FileKind.DAEMON_LOG: lambda spec, path, offset, clock: DaemonLogReader(path, offset, spec.log, clock),
+    FileKind.EVENT_LOG: lambda spec, path, offset, clock: EventReader(path, offset, clock),
+    FileKind.USER_LOG: lambda spec, path, offset, clock: EventReader(path, offset, clock),
     FileKind.HISTORY: lambda spec, path, offset, clock: HistoryReader(path, offset),
     FileKind.EPOCH_HISTORY: lambda spec, path, offset, clock: HistoryReader(path, offset),
 }
@@ -85,10 +88,12 @@ def feed_for(
 
 def rivals(need: FileNeed[Any], spec: FileSpec, beside: Iterable[FileSpec]) -> list[FileSpec]:
     """The files for whose sake the need leaves `spec` alone."""
+    # The schedd copies every event of a user log to its global event log.
+    kinds = (need.unless, FileKind.EVENT_LOG if spec.kind is FileKind.USER_LOG else None)
     return [
         other
         for other in beside
-        if other.kind is need.unless and (other.schedd == spec.schedd or not (other.schedd and spec.schedd))
+        if other.kind in kinds and (other.schedd == spec.schedd or not (other.schedd and spec.schedd))
     ]
 
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Generic, TypeVar
 
 from htcondor_exporter.formats.daemon_log import LogMessage
+from htcondor_exporter.formats.events import JobEvent
 from htcondor_exporter.formats.history import HistoryRecord
 from htcondor_exporter.sources.base import Need
 
@@ -88,5 +89,5 @@ class HistoryRecords(FileNeed[HistoryRecord]):
 
 
 @dataclass(frozen=True, eq=False)
-class JobEvents(FileNeed["JobEvent"]):
-    """The events of the global event log, and of the user logs that were named."""
+class JobEvents(FileNeed[JobEvent]):
+    """The events of the global event log, or where there is none, of the user logs that were named."""
