@@ -3,9 +3,9 @@
 from htcondor_exporter.collectors.accounting import Accounting
 from htcondor_exporter.collectors.base import Collector
 from htcondor_exporter.collectors.efficiency import Efficiency
+from htcondor_exporter.collectors.events import Events
 from htcondor_exporter.collectors.jobs import Jobs
 from htcondor_exporter.collectors.negotiator import Negotiator
-from htcondor_exporter.collectors.events import Events
 from htcondor_exporter.collectors.process import Process
 from htcondor_exporter.collectors.shadows import Shadows
 from htcondor_exporter.collectors.slots import Slots
@@ -14,6 +14,7 @@ from htcondor_exporter.collectors.workers import Workers
 COLLECTORS: tuple[type[Collector], ...] = (
     Shadows,
     Workers,
+    Events,
     Process,
     Slots,
     Jobs,
