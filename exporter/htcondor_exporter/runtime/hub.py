@@ -105,8 +105,8 @@ class Hub:
 
     def finish_round(self, key: SourceKey, status: SourceStatus, now: float) -> None:
         with self.lock:
-            before = self.sources.get(key)
-            status.last_success = now if status.error is None else before and before.last_success
+            before = self.sources.get(key, status)
+            status.last_success = now if status.error is None else before.last_success
             self.sources[key] = status
             for hosted in {self._hosts[need] for need in status.needs}:
                 if hosted.error is None:
@@ -122,7 +122,7 @@ class Hub:
     def saved(self, key: SourceKey, now: float) -> Saved | None:
         with self.lock:
             saved = self._checkpoints.get(str(key))
-        return saved and Saved(bytes(saved.checkpoint), now - saved.ran_at)
+        return Saved(bytes(saved.checkpoint), now - saved.ran_at) if saved else None
 
     def expire(self, now: float) -> None:
         with self.lock:

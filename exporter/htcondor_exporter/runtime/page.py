@@ -8,7 +8,6 @@ from itertools import accumulate
 
 from prometheus_client import exposition, metrics_core
 from prometheus_client.openmetrics import exposition as openmetrics
-from prometheus_client.utils import floatToGoString
 
 from htcondor_exporter.collectors.metrics import Distribution, Histogram, Labels, Metric, Value
 
@@ -31,10 +30,9 @@ class Family:
                 yield name, labels, value
                 continue
             assert isinstance(self.metric, Histogram)
-            for bound, count in zip(
-                [*self.metric.bounds, float("inf")], accumulate(value.counts), strict=True
-            ):
-                yield f"{name}_bucket", labels | {"le": floatToGoString(bound)}, count
+            bounds = [*(str(float(bound)) for bound in self.metric.bounds), "+Inf"]
+            for bound, count in zip(bounds, accumulate(value.counts), strict=True):
+                yield f"{name}_bucket", labels | {"le": bound}, count
             if value.total is not None:
                 yield f"{name}_count", labels, sum(value.counts)
                 yield f"{name}_sum", labels, value.total
@@ -54,14 +52,21 @@ class Family:
 
     @cached_property
     def openmetrics(self) -> bytes:
-        rendered: bytes = openmetrics.generate_latest(self)  # type: ignore[no-untyped-call]
-        return rendered.removesuffix(_OPENMETRICS_END)
+        """The two formats differ only in the lines that name the family."""
+        empty = Family(self.collector, self.metric, {})
+        heading: bytes = openmetrics.generate_latest(empty)  # type: ignore[no-untyped-call]
+        return heading.removesuffix(_OPENMETRICS_END) + self.text.removeprefix(empty.text)
 
 
 @dataclass(frozen=True, eq=False)
 class Page:
     families: Sequence[Family] = ()
     _bodies: dict[tuple[bool, bool], bytes] = field(default_factory=dict)
+
+    def render(self) -> None:
+        """Do the costly part now, so that a scrape has only to join bytes."""
+        for family in self.families:
+            _ = family.text
 
     def body(self, *, as_openmetrics: bool = False, gzipped: bool = False) -> bytes:
         form = (as_openmetrics, gzipped)

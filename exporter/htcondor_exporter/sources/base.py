@@ -52,6 +52,8 @@ class Source(ABC):
     """The needs that this source answers."""
     interval: float
     """Seconds from the start of one round to the next; read after each round."""
+    may_hang = True
+    """It has no deadline of its own, so the runtime fails it when a round stops making progress."""
 
     @abstractmethod
     def poll(self) -> Iterator[Delivery]:

@@ -11,7 +11,7 @@ from htcondor_exporter.sources.base import Need
 @dataclass(frozen=True)
 class Answer:
     name: str
-    """The `Name` of the daemon that answered; empty for the pool's ads."""
+    """The `Name` of the daemon that answered; for the pool's ads, the central manager's address."""
     time: float
     tables: Sequence[Table]
     """One for each of the need's queries, in their order."""

@@ -64,3 +64,6 @@ class Host:
 @dataclass(frozen=True, eq=False)
 class Processes(Need[Host]):
     """The local daemons and all that they have started."""
+
+    of: frozenset[str] | None = None
+    """Applies only where one of these daemons is configured to run."""

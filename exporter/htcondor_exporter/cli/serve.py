@@ -1,0 +1,68 @@
+"""`serve` and `once`: the exporter's life from start to signal."""
+
+import logging
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import closing
+
+from htcondor_exporter import __version__
+from htcondor_exporter.cli.loading import SettingsError
+from htcondor_exporter.cli.logs import configure_logging
+from htcondor_exporter.cli.settings import Settings
+from htcondor_exporter.runtime.exporter import Exporter
+from htcondor_exporter.web.routes import Routes
+from htcondor_exporter.web.server import Server
+
+_log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings, load_again: Callable[[], Settings]) -> int:
+    pending: set[int] = set()
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: pending.add(received))
+
+    servers = []
+    for address in settings.web.listen_address:
+        try:
+            servers.append(Server(address))
+        except OSError as error:
+            _log.error(
+                "cannot listen on %s: %s; choose another with --web.listen-address", address, error.strerror
+            )
+            return 1
+
+    with closing(Exporter(settings.for_runtime(), settings.state.directory())) as exporter:
+        exporter.step()
+        for server in servers:
+            server.start(Routes(exporter, settings.web.telemetry_path))
+            _log.info("listening on %s", server.address, extra={"fields": {"version": __version__}})
+        while not pending - {signal.SIGHUP}:
+            if signal.SIGHUP in pending:
+                pending.discard(signal.SIGHUP)
+                _reload(exporter, settings, load_again)
+            exporter.step()
+    _log.info("stopped")
+    return 0
+
+
+def once(settings: Settings) -> int:
+    with closing(Exporter(settings.for_runtime(), None, repeat=False)) as exporter:
+        while not exporter.ready:
+            exporter.step()
+        sys.stdout.buffer.write(exporter.page.body())
+        return 1 if exporter.watch.is_blind else 0
+
+
+def _reload(exporter: Exporter, at_start: Settings, load_again: Callable[[], Settings]) -> None:
+    try:
+        settings = load_again()
+    except SettingsError as error:
+        _log.error("the settings stay as they were: %s", error)
+        exporter.reload_failed = True
+        return
+    configure_logging(settings.log)
+    if (settings.web, settings.state) != (at_start.web, at_start.state):
+        _log.warning("changes under web and state take effect only at a restart")
+    exporter.reconfigure(settings.for_runtime())
+    _log.info("reloaded the settings")

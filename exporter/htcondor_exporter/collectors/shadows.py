@@ -1,0 +1,196 @@
+"""Late shadows. No daemon log shows the wait, and `history` has lost its start: only a run's ad has it."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from htcondor_exporter.collectors.base import Collector, Context, Subscription
+from htcondor_exporter.collectors.findings import FindingKind, Severity
+from htcondor_exporter.collectors.metrics import UNKNOWN, Gauge, Histogram, Sample
+from htcondor_exporter.collectors.run_sampler import RunSampler
+from htcondor_exporter.formats.history import HistoryRecord
+from htcondor_exporter.formats.table import Query, Row
+from htcondor_exporter.sources.files.needs import Batch, FileKind, HistoryRecords
+from htcondor_exporter.sources.needs import Answer, QueueAds
+
+_BOUNDS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600)
+
+SPAWN_LATENCY = Histogram(
+    "htcondor_shadow_spawn_latency_seconds",
+    "From a job being marked running to its shadow's fork (JobCurrentStartDate - EnteredCurrentStatus), "
+    "once a run, in whole seconds. A reused shadow counts as 0.",
+    ("schedd",),
+    bounds=_BOUNDS,
+)
+STARTUP = Histogram(
+    "htcondor_shadow_startup_seconds",
+    "From a shadow's fork to its activating the claim (JobCurrentStartExecutingDate - "
+    "ActivationSetupDuration - JobCurrentStartDate), once for each run that executes, in whole seconds.",
+    ("schedd",),
+    bounds=_BOUNDS,
+)
+WAITING = Gauge(
+    "htcondor_shadow_waiting_jobs", "Jobs that are marked running and have no shadow, right now.", ("schedd",)
+)
+OLDEST_WAIT = Gauge(
+    "htcondor_shadow_oldest_wait_seconds",
+    "The longest that one of those jobs has waited for its shadow; 0 when none waits.",
+    ("schedd",),
+    merge=max,
+)
+
+_THROTTLES = (
+    "Look at JOB_START_DELAY and JOB_START_COUNT, and for next_job_start_delay in users' submit files."
+)
+STILL_WAITING = FindingKind(
+    "shadow_waiting", Severity.WARNING, "A job is marked running but has no shadow", _THROTTLES, lasting=True
+)
+STARTED_LATE = FindingKind("shadow_start_delayed", Severity.WARNING, "A shadow started late", _THROTTLES)
+# Whole-second stamps and a busy moment explain anything shorter.
+_NOTEWORTHY_WAIT = 5
+
+_UNIVERSES_WITHOUT_SHADOW = (7, 9, 12)
+_HAS_SHADOW_UNIVERSE = " && ".join(f"JobUniverse != {universe}" for universe in _UNIVERSES_WITHOUT_SHADOW)
+# A reconnecting job keeps its RemoteHost, and only the first proc of a parallel job ever has a shadow.
+_IS_WAITING = (
+    "JobStatus == 2 && ShadowBday =?= undefined && RemoteHost =?= undefined"
+    ' && (JobUniverse != 11 || ProcId == 0) && Managed =!= "External"'
+)
+_RUN_ATTRIBUTES = (
+    "ClusterId",
+    "ProcId",
+    "EnteredCurrentStatus",
+    "JobCurrentStartDate",
+    "JobCurrentStartExecutingDate",
+    "ActivationSetupDuration",
+)
+
+
+class _ScheddMemory(msgspec.Struct):
+    forks: RunSampler = msgspec.field(default_factory=RunSampler)
+    executions: RunSampler = msgspec.field(default_factory=RunSampler)
+    has_epoch_history: bool = False
+
+
+class _Memory(msgspec.Struct):
+    watching_since: float | None = None
+    schedds: dict[str, _ScheddMemory] = {}
+
+
+class Shadows(Collector):
+    """How long jobs wait for their shadows."""
+
+    name = "shadows"
+    metrics = (SPAWN_LATENCY, STARTUP, WAITING, OLDEST_WAIT)
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._memory = context.remember(_Memory)
+        if self._memory.watching_since is None:
+            self._memory.watching_since = math.floor(context.started)
+        self._since = self._memory.watching_since
+        # After a long absence, catching up would mean fetching every running job.
+        self._earliest_poll = max(self._since, context.started - 3600)
+        self._replaying = context.replaying
+        self._history_read_to: dict[str, float] = {}
+
+    def subscriptions(self) -> Iterable[Subscription[Any]]:
+        yield Subscription(QueueAds(self._waiting_or_new), self._on_queue)
+        attributes = (*_RUN_ATTRIBUTES, "JobUniverse", "GlobalJobId")
+        yield Subscription(HistoryRecords(FileKind.EPOCH_HISTORY, attributes), self._on_epochs)
+
+    def _waiting_or_new(self, schedd: str) -> list[Query]:
+        memory = self._of(schedd)
+        forked = int(max(memory.forks.poll_from, self._earliest_poll))
+        executed = int(max(memory.executions.poll_from, self._earliest_poll))
+        is_new = f"(JobCurrentStartDate >= {forked} || JobCurrentStartExecutingDate >= {executed})"
+        constraint = (
+            f"(JobStatus == 2 || JobStatus == 7) && {_HAS_SHADOW_UNIVERSE}"
+            f" && (({_IS_WAITING}) || (ShadowBday =!= undefined && {is_new}))"
+        )
+        attributes = (*_RUN_ATTRIBUTES, "QDate", "ServerTime", "ShadowBday", _IS_WAITING)
+        return [Query("Job", attributes, constraint, grouped=False)]
+
+    def _on_queue(self, answer: Answer) -> Iterator[Sample]:
+        schedd = answer.name
+        self.tally.pin(SPAWN_LATENCY, schedd)
+        self.tally.pin(STARTUP, schedd)
+        waiting = [row for row in answer.table if row.flag(_IS_WAITING)]
+        yield WAITING(sum(row.count for row in waiting), schedd)
+        waits = [(wait, row) for row in waiting if (wait := _wait(row, answer.time)) is not None]
+        if waits:
+            longest, row = max(waits, key=lambda entry: entry[0])
+            yield OLDEST_WAIT(longest, schedd)
+            if longest >= _NOTEWORTHY_WAIT:
+                self.findings.note(STILL_WAITING, answer.time, schedd=schedd, job=_job_id(row.number))
+        elif not waiting:
+            yield OLDEST_WAIT(0, schedd)
+
+        polled_at = None
+        for row in answer.table:
+            polled_at = row.number("ServerTime", optional=True) or polled_at
+            if row.has("ShadowBday"):
+                self._sample(schedd, partial(row.number, optional=True))
+        # A saved queue may be a part of the whole, and so settles nothing.
+        if polled_at and not self._replaying:
+            memory = self._of(schedd)
+            read_to = self._history_read_to.get(schedd, 0) if memory.has_epoch_history else polled_at
+            memory.forks.settle(polled_at, read_to)
+            memory.executions.settle(polled_at, read_to)
+
+    def _on_epochs(self, batch: Batch[HistoryRecord]) -> None:
+        for record in batch.entries:
+            if record.type == "EPOCH" and record.number("JobUniverse") not in _UNIVERSES_WITHOUT_SHADOW:
+                schedd = batch.file.schedd or (record.text("GlobalJobId") or UNKNOWN).partition("#")[0]
+                self._sample(schedd, record.number, ended_at=record.time or batch.time)
+        if batch.file.schedd:
+            self._of(batch.file.schedd).has_epoch_history = True
+            if batch.caught_up:
+                self._history_read_to[batch.file.schedd] = batch.time
+
+    def _sample(
+        self, schedd: str, number: Callable[[str], float | None], ended_at: float | None = None
+    ) -> None:
+        forked, job = number("JobCurrentStartDate"), _job_id(number)
+        if not forked or not job or forked < self._since:
+            return
+        memory, run = self._of(schedd), f"{job}@{forked:.0f}"
+
+        marked = number("EnteredCurrentStatus")
+        # The two stamps of a reused shadow may be a second out of order.
+        if marked and forked - marked >= -1 and memory.forks.is_new(run, forked, ended_at=ended_at):
+            latency = max(0, forked - marked)
+            self.tally.observe(SPAWN_LATENCY, latency, schedd)
+            if latency >= _NOTEWORTHY_WAIT:
+                self.findings.note(STARTED_LATE, forked, schedd=schedd, job=job, waited=f"{latency:.0f} s")
+
+        # Until this run executes, the ad holds these two from the run before.
+        executed, setup = number("JobCurrentStartExecutingDate"), number("ActivationSetupDuration")
+        if executed is None or setup is None or executed < forked:
+            return
+        if memory.executions.is_new(run, executed, ended_at=ended_at):
+            self.tally.observe(STARTUP, max(0, executed - setup - forked), schedd)
+
+    def _of(self, schedd: str) -> _ScheddMemory:
+        if schedd not in self._memory.schedds:
+            self._memory.schedds[schedd] = _ScheddMemory()
+        return self._memory.schedds[schedd]
+
+
+def _wait(row: Row, now: float) -> float | None:
+    marked = row.number("EnteredCurrentStatus")
+    if marked is None:
+        return None
+    # A job's owner may edit this attribute.
+    if marked < (row.number("QDate", 0) or 0):
+        row.reject("EnteredCurrentStatus")
+        return None
+    return max(0, (row.number("ServerTime", now) or now) - marked)
+
+
+def _job_id(number: Callable[[str], float | None]) -> str | None:
+    cluster, proc = number("ClusterId"), number("ProcId")
+    return None if cluster is None or proc is None else f"{cluster:.0f}.{proc:.0f}"

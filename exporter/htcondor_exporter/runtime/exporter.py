@@ -1,0 +1,99 @@
+"""The daemon's heart: tends the sources, saves the state, and only then publishes the page."""
+
+import threading
+import time
+from pathlib import Path
+
+from htcondor_exporter.collectors.findings import Findings
+from htcondor_exporter.runtime import own_metrics as own
+from htcondor_exporter.runtime.finding_log import FindingLog
+from htcondor_exporter.runtime.health import health_samples, own_families
+from htcondor_exporter.runtime.hub import Hub
+from htcondor_exporter.runtime.options import RuntimeOptions
+from htcondor_exporter.runtime.page import Page
+from htcondor_exporter.runtime.saver import Saver
+from htcondor_exporter.runtime.state import State, StateFile, empty_state
+from htcondor_exporter.runtime.watch import Watch
+
+_LEAST_STEP = 0.2
+_LONGEST_STEP = 1
+_HEARTBEAT = 300
+_EXPIRY_SWEEP = 3600
+_RELOAD_GRACE = 5
+_CLOSING_PATIENCE = 3
+
+
+class Exporter:
+    """Call `step` in a loop, from one thread. Any thread may read `page` and `ready`."""
+
+    def __init__(self, options: RuntimeOptions, state_dir: Path | None, *, repeat: bool = True) -> None:
+        """With no `state_dir` nothing is read or saved; without `repeat` each source does one round."""
+        self.page = Page()
+        self.ready = False
+        self.findings = Findings(FindingLog())
+        self.reload_failed = False
+        self._repeat = repeat
+        self._progress = threading.Event()
+        self._saver = Saver(StateFile(state_dir)) if state_dir else None
+        self._loaded_at = time.time()
+        self._hold_page_until = 0.0
+        self._heartbeat_at = time.monotonic() + _HEARTBEAT
+        self._sweep_at = time.monotonic() + _EXPIRY_SWEEP
+        if self._saver:
+            self.watch = self._saver.resume(lambda state: self._watch(options, state))
+        else:
+            self.watch = self._watch(options, empty_state())
+
+    def step(self) -> None:
+        """Publish what is new, then wait for more, a second at most."""
+        self._progress.clear()
+        has_all = self.watch.tend()
+        self._keep_house()
+        if has_all or time.monotonic() >= self._hold_page_until:
+            self._hold_page_until = 0
+            self._publish()
+        self.ready |= has_all
+        time.sleep(_LEAST_STEP if self.ready else _LEAST_STEP / 10)
+        self._progress.wait(_LONGEST_STEP - _LEAST_STEP)
+
+    def reconfigure(self, options: RuntimeOptions) -> None:
+        """Counters and offsets carry over, and the old page stands for a moment while the sources start."""
+        self.watch.stop()
+        self.watch = self._watch(options, self._final_state())
+        self._hold_page_until = time.monotonic() + _RELOAD_GRACE
+        self._loaded_at, self.reload_failed = time.time(), False
+
+    def close(self) -> None:
+        self.watch.stop()
+        if self._saver:
+            self._saver.close(self._final_state(), _CLOSING_PATIENCE)
+
+    def _watch(self, options: RuntimeOptions, state: State) -> Watch:
+        hub = Hub(options.selection, options.caps, started=time.time(), state=state, findings=self.findings)
+        return Watch(options, hub, self._progress.set, repeat=self._repeat)
+
+    def _final_state(self) -> State:
+        self.watch.hub.note_running(time.time())
+        return self.watch.hub.state()
+
+    def _keep_house(self) -> None:
+        now = time.monotonic()
+        if now >= self._heartbeat_at:
+            self._heartbeat_at = now + _HEARTBEAT
+            self.watch.hub.note_running(time.time())
+        if now >= self._sweep_at:
+            self._sweep_at = now + _EXPIRY_SWEEP
+            self.watch.hub.expire(time.time())
+
+    def _publish(self) -> None:
+        hub = self.watch.hub
+        with hub.lock:
+            families = hub.families()
+            samples = health_samples(self.watch)
+            state = hub.state() if self._saver else None
+        if self._saver and state:
+            samples.append(own.STATE_SAVED(self._saver.save(state)))
+            samples += [own.RELOAD_SUCCESSFUL(not self.reload_failed), own.RELOAD_TIME(int(self._loaded_at))]
+        page = Page([*own_families(samples, self.page.families), *families])
+        page.render()
+        self.page = page

@@ -1,0 +1,34 @@
+"""All that the runtime is told, as plain values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from pathlib import Path
+
+from htcondor_exporter.runtime.hub import Selection
+from htcondor_exporter.sources.ads.agenda import Timing
+
+_SLOW_INTERVAL = 300
+_REST_FACTOR = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuntimeOptions:
+    selection: Selection
+    caps: Mapping[str, int]
+    interval: float | None = None
+    """In place of every source's own."""
+    timeout: float = 30
+    pool: Sequence[str] = ()
+    """Central managers to watch, in place of those configured."""
+    exclude_schedds: Sequence[str] = ()
+    token_dir: Path | None = None
+    log_dir: Path | None = None
+    user_logs: Sequence[Path] = ()
+    timezone: tzinfo | None = None
+    procfs: Path | None = None
+
+    def timing(self, default_interval: float) -> Timing:
+        if self.interval is None:
+            return Timing(default_interval, _SLOW_INTERVAL, self.timeout, _REST_FACTOR)
+        return Timing(self.interval, self.interval, self.timeout, rest_factor=0)

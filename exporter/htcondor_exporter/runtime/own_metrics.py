@@ -1,0 +1,74 @@
+"""The metrics that are always there: what answers, what does not, and how the exporter itself fares."""
+
+from htcondor_exporter.collectors.metrics import Counter, Gauge
+from htcondor_exporter.runtime.hub import BAD_VALUES
+
+UP = Gauge(
+    "htcondor_up",
+    "1 if a central manager answers or, without pool scope, if the local master runs. For people, not alerts.",
+)
+CENTRAL_MANAGER_UP = Gauge(
+    "htcondor_central_manager_up", "1 if the collector at this entry of COLLECTOR_HOST answers.", ("address",)
+)
+MASTER_UP = Gauge("htcondor_master_up", "1 if this configuration's condor_master is in /proc.")
+SCHEDD_UP = Gauge("htcondor_schedd_up", "1 if the schedd answered its last round of queries.", ("schedd",))
+SOURCE_UP = Gauge(
+    "htcondor_source_up", "1 if the last round of this log, file or daemon worked.", ("source", "target")
+)
+SUCCESS = Gauge(
+    "htcondor_scrape_collector_success",
+    "1 if all of the collector's needs that apply here were met. Absent where it has nothing to do.",
+    ("collector",),
+)
+DURATION = Gauge(
+    "htcondor_scrape_collector_duration_seconds",
+    "How long the last round of the collector's slowest source took, in the background.",
+    ("collector",),
+)
+LAST_SUCCESS = Gauge(
+    "htcondor_scrape_collector_last_success_timestamp_seconds",
+    "When a round last ended with all of the collector's needs met.",
+    ("collector",),
+)
+INFO = Gauge("htcondor_exporter_info", "1 for each scope that is on: host or pool.", ("scope", "machine"))
+BUILD_INFO = Gauge(
+    "htcondor_exporter_build_info", "The versions that the exporter runs with.", ("version", "python_version")
+)
+QUERIES = Counter(
+    "htcondor_exporter_queries_total", "Queries that the exporter has sent, retries included.", ("daemon",)
+)
+FOLDED = Gauge(
+    "htcondor_exporter_folded_values",
+    "Values of the label that are past its cap, in the family that has most of them.",
+    ("label",),
+    merge=max,
+)
+STATE_SAVED = Gauge(
+    "htcondor_exporter_state_saved",
+    "1 if the counters on this page are in the state file, so that a restart would resume from them.",
+)
+RELOAD_SUCCESSFUL = Gauge(
+    "htcondor_exporter_config_last_reload_successful", "0 if the last SIGHUP met a bad file, and was ignored."
+)
+RELOAD_TIME = Gauge(
+    "htcondor_exporter_config_last_reload_success_timestamp_seconds", "When the settings in force were read."
+)
+
+OWN_METRICS = (
+    UP,
+    CENTRAL_MANAGER_UP,
+    MASTER_UP,
+    SCHEDD_UP,
+    SOURCE_UP,
+    SUCCESS,
+    DURATION,
+    LAST_SUCCESS,
+    INFO,
+    BUILD_INFO,
+    QUERIES,
+    BAD_VALUES,
+    FOLDED,
+    STATE_SAVED,
+    RELOAD_SUCCESSFUL,
+    RELOAD_TIME,
+)

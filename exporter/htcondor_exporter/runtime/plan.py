@@ -1,0 +1,198 @@
+"""Which sources should run, given what is known by now of this machine and the pool."""
+
+import time
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from htcondor_exporter.runtime.hub import Hub
+from htcondor_exporter.runtime.options import RuntimeOptions
+from htcondor_exporter.sources.ads.daemon import DaemonSource, Target
+from htcondor_exporter.sources.ads.pool import PoolSource
+from htcondor_exporter.sources.base import Need, Saved, Source, SourceKey
+from htcondor_exporter.sources.bindings.client import Client
+from htcondor_exporter.sources.configuration import ConfigurationSource
+from htcondor_exporter.sources.files.names import specs_in
+from htcondor_exporter.sources.files.needs import FileKind, FileSpec
+from htcondor_exporter.sources.files.plan import configured_files
+from htcondor_exporter.sources.files.source import file_sources
+from htcondor_exporter.sources.layout import Layout, LocalDaemon
+from htcondor_exporter.sources.needs import DaemonAd, Pace, PoolAds, QueueAds
+from htcondor_exporter.sources.proc.procfs import Procfs
+from htcondor_exporter.sources.proc.source import ProcessSource
+from htcondor_exporter.sources.processes import Processes
+
+POOL = SourceKey("pool")
+
+_LOG_INTERVAL = 1
+_HOST_INTERVAL = 15
+_DAEMON_INTERVAL = 30
+_POOL_INTERVAL = 60
+
+_NeedT = TypeVar("_NeedT", bound=Need[Any])
+
+
+class Planned(NamedTuple):
+    source: Source
+    """New, and so far without I/O: it is dropped if one of the same key and recipe runs already."""
+    recipe: Hashable = None
+
+
+class Planner:
+    def __init__(self, options: RuntimeOptions, hub: Hub, client: Client) -> None:
+        self._options = options
+        self._hub = hub
+        self._client = client
+        self._configuration = ConfigurationSource(
+            client,
+            self._saved(ConfigurationSource.key),
+            required=not (options.pool or options.log_dir or options.user_logs),
+            interval=options.interval or _HOST_INTERVAL,
+        )
+        self._in_log_dir = specs_in(options.log_dir) if options.log_dir else None
+        self._addresses: dict[tuple[str, str], str] = {}
+        self._pool: PoolSource | None = None
+        self._pool_recipe: Hashable = None
+
+    @property
+    def layout(self) -> Layout:
+        layout = self._configuration.layout or Layout("")
+        if layout.daemons or not (self._options.log_dir and self._options.procfs):
+            return layout
+        # A container with no HTCondor of its own, given the host's logs and /proc.
+        master = LocalDaemon("master", address_file=str(self._options.log_dir / ".master_address"))
+        return Layout(layout.machine, daemons=(master,))
+
+    @property
+    def central_managers(self) -> Sequence[str]:
+        """Empty without pool scope."""
+        return self._options.pool or (
+            self.layout.collector_hosts if any(self.layout.of_kind("collector")) else ()
+        )
+
+    @property
+    def has_host_scope(self) -> bool:
+        return bool(self.layout.daemons or self._options.log_dir)
+
+    def basis(self) -> object:
+        """All that the plan follows from: it need be made again only when this changes."""
+        return self._configuration.layout, self._listed(), self._unlisted_but_answering()
+
+    def plan(self) -> Iterator[Planned]:
+        yield Planned(self._configuration)
+        yield from self._files()
+        yield from self._processes()
+        yield from self._pool_ads()
+        for target in self._targets():
+            yield from self._daemon(target)
+
+    def needs_without_targets(self) -> Sequence[Need[Any]]:
+        """Those that wait for the pool to say, for the first time, which schedds it has."""
+        if not self._pool or self._pool.listed is not None:
+            return ()
+        return self._needs(QueueAds)
+
+    def _files(self) -> Iterator[Planned]:
+        specs = list(configured_files(self.layout) if self._in_log_dir is None else self._in_log_dir)
+        specs += [FileSpec(FileKind.USER_LOG, str(path), path.name) for path in self._options.user_logs]
+        interval = min(self._options.interval or _LOG_INTERVAL, _LOG_INTERVAL)
+        needs, timezone = self._hub.needs, self._options.timezone
+        for source in file_sources(specs, needs, saved=self._saved, interval=interval, timezone=timezone):
+            yield Planned(source, (source.spec, tuple(source.needs)))
+
+    def _processes(self) -> Iterator[Planned]:
+        layout = self.layout
+        if not layout.daemons:
+            return
+        kinds = {local.daemon for local in layout.daemons}
+        is_known = bool(layout.daemons[0].settings)
+        needs = [need for need in self._needs(Processes) if not (need.of and is_known) or need.of & kinds]
+        procfs = Procfs(self._options.procfs or Path("/proc"))
+        interval = self._options.interval or _HOST_INTERVAL
+        source = ProcessSource(procfs, lambda: self.layout, needs, self._client.windows.copy, interval)
+        yield Planned(source, tuple(needs))
+
+    def _pool_ads(self) -> Iterator[Planned]:
+        managers = tuple(self.central_managers)
+
+        def source(key: SourceKey, needs: Sequence[PoolAds]) -> PoolSource:
+            timing = self._options.timing(_POOL_INTERVAL)
+            return PoolSource(key, managers, self._is_down, needs, self._client, self._hub.queries, timing)
+
+        together, apart = _by_pace(self._needs(PoolAds))
+        if managers != self._pool_recipe:
+            self._pool, self._pool_recipe = source(POOL, together) if managers else None, managers
+        if self._pool:
+            yield Planned(self._pool, managers)
+            if apart:
+                yield Planned(source(SourceKey("custom_pool"), apart), managers)
+
+    def _targets(self) -> Iterator[Target]:
+        for address in self.central_managers:
+            yield Target("collector", address, partial(str, address))
+        local_targets = {
+            (local.daemon, local.name): Target(
+                local.daemon, local.name, local.address, local.local_name, local.address_file
+            )
+            for local in reversed(self.layout.daemons)
+            if local.daemon in ("schedd", "startd") and local.address_file
+        }
+        yield from local_targets.values()
+
+        self._addresses = {known: self._addresses[known] for known in self._unlisted_but_answering()}
+        self._addresses |= self._listed()
+        remote = sorted(self._addresses.keys() - local_targets.keys())
+        for daemon, name in remote[: self._options.caps["schedd"]]:
+            yield Target(daemon, name, self._locator(daemon, name))
+
+    def _daemon(self, target: Target) -> Iterator[Planned]:
+        is_schedd = target.daemon == "schedd"
+        if is_schedd and any(fnmatchcase(target.name, pattern) for pattern in self._options.exclude_schedds):
+            return
+        together, apart = _by_pace(self._needs(QueueAds) if is_schedd else ())
+        ad_needs = [need for need in self._needs(DaemonAd) if need.daemon == target.daemon]
+        timing = self._options.timing(_DAEMON_INTERVAL)
+        recipe = (target.local_name, target.address_file)
+
+        def planned(source: str, needs: Sequence[DaemonAd | QueueAds]) -> Planned:
+            key = SourceKey(source, target.name)
+            return Planned(DaemonSource(key, target, needs, self._client, self._hub.queries, timing), recipe)
+
+        if ad_needs or together or target.daemon == "collector":
+            yield planned(target.daemon, [*ad_needs, *together])
+        if apart:
+            yield planned("custom_schedd", apart)
+
+    def _listed(self) -> dict[tuple[str, str], str]:
+        return (self._pool and self._pool.listed) or {}
+
+    def _unlisted_but_answering(self) -> set[tuple[str, str]]:
+        """A collector that has just restarted lists few daemons, so one is let go only when it fails too."""
+        return {known for known in self._addresses.keys() - self._listed().keys() if not self._fails(*known)}
+
+    def _locator(self, daemon: str, name: str) -> Callable[[], str]:
+        first = self._addresses[daemon, name]
+        return lambda: self._addresses.get((daemon, name), first)
+
+    def _is_down(self, address: str) -> bool:
+        return self._fails("collector", address)
+
+    def _fails(self, daemon: str, name: str) -> bool:
+        status = self._hub.sources.get(SourceKey(daemon, name))
+        return bool(status and status.error)
+
+    def _needs(self, need_type: type[_NeedT]) -> list[_NeedT]:
+        return [need for need in self._hub.needs if isinstance(need, need_type)]
+
+    def _saved(self, key: SourceKey) -> Saved | None:
+        return self._hub.saved(key, time.time())
+
+
+_AdNeedT = TypeVar("_AdNeedT", PoolAds, QueueAds)
+
+
+def _by_pace(needs: Sequence[_AdNeedT]) -> tuple[list[_AdNeedT], list[_AdNeedT]]:
+    apart = [need for need in needs if need.pace is Pace.APART]
+    return [need for need in needs if need not in apart], apart

@@ -1,0 +1,94 @@
+"""Runs one source in a thread of its own, so that no source can delay another."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from htcondor_exporter.runtime.hub import Hub, SourceStatus
+from htcondor_exporter.sources.base import Need, Source, SourceError
+
+_log = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(self, source: Source, hub: Hub, on_progress: Callable[[], None]) -> None:
+        self.source = source
+        self._hub = hub
+        self._on_progress = on_progress
+        self._stopped = threading.Event()
+        self._began = 0.0
+        self._last_progress: float | None = None
+        self._answered: set[Need[Any]] = set()
+        self._errors: dict[Need[Any] | None, str] = {}
+
+    def start(self, *, repeat: bool) -> None:
+        threading.Thread(target=self._run, args=(repeat,), name=str(self.source.key), daemon=True).start()
+
+    def stop(self) -> None:
+        """Nothing of this source reaches the hub from now on; its thread ends when it can."""
+        with self._hub.lock:
+            self._stopped.set()
+
+    def fail_if_stuck(self, limit: float) -> None:
+        with self._hub.lock:
+            since = self._last_progress
+            if self.source.may_hang and since is not None and time.monotonic() - since > limit:
+                self._answered.clear()
+                self._finish(SourceError(f"stuck for over {limit:g} s; is its file system hung?"))
+
+    def _run(self, repeat: bool) -> None:
+        try:
+            self._round()
+            while repeat and not self._stopped.wait(self._began + self.source.interval - time.monotonic()):
+                self._round()
+        finally:
+            self.source.close()
+
+    def _round(self) -> None:
+        self._began = self._last_progress = time.monotonic()
+        self._answered = set()
+        error = None
+        try:
+            for delivery in self.source.poll():
+                with self._hub.lock:
+                    if self._stopped.is_set():
+                        return
+                    self._hub.deliver(self.source.key, delivery, time.time())
+                    self._answered.update(delivery.records)
+                    self._last_progress = time.monotonic()
+                    for need, record in delivery.records.items():
+                        self._report(need, record if isinstance(record, SourceError) else None)
+                self._on_progress()
+        except SourceError as failure:
+            error = failure
+        except Exception as fault:
+            error = SourceError(f"a fault in the exporter ({type(fault).__name__})")
+            if self._errors.get(None) != str(error) and not self._stopped.is_set():
+                _log.exception("%s failed", self.source.key)
+        self._finish(error)
+        self._on_progress()
+
+    def _finish(self, error: SourceError | None) -> None:
+        key, needs, now = self.source.key, self.source.needs, time.time()
+        with self._hub.lock:
+            self._last_progress = None
+            if self._stopped.is_set():
+                return
+            if error:
+                self._hub.fail(key, [need for need in needs if need not in self._answered], error, now)
+            duration = time.monotonic() - self._began
+            self._hub.finish_round(key, SourceStatus(needs, str(error) if error else None, duration), now)
+            self._report(None, error)
+
+    def _report(self, need: Need[Any] | None, error: SourceError | None) -> None:
+        """One line when a failure begins or changes, and one when the source is back."""
+        before = self._errors.pop(need, None)
+        if error:
+            is_news = str(error) != before and str(error) not in self._errors.values()
+            self._errors[need] = str(error)
+            if is_news:
+                _log.error("%s: %s", self.source.key, error)
+        elif before and need is None:
+            _log.info("%s works again", self.source.key)

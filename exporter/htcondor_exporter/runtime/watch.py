@@ -1,0 +1,99 @@
+"""Keeps the planned sources running: all that one set of options brings to life."""
+
+import time
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from htcondor_exporter.runtime.hub import Hub
+from htcondor_exporter.runtime.options import RuntimeOptions
+from htcondor_exporter.runtime.own_metrics import QUERIES
+from htcondor_exporter.runtime.plan import POOL, Planner
+from htcondor_exporter.runtime.runner import Runner
+from htcondor_exporter.sources.base import Need, SourceError, SourceKey
+from htcondor_exporter.sources.bindings.client import Client
+from htcondor_exporter.sources.bindings.workers import Workers
+from htcondor_exporter.sources.configuration import ConfigurationSource
+from htcondor_exporter.sources.proc.source import ProcessSource
+
+# A busy machine can keep a healthy thread waiting for longer than a short timeout.
+_LEAST_PATIENCE = 5
+_DISCOVERY = SourceKey("discovery")
+
+
+class Watch:
+    def __init__(
+        self, options: RuntimeOptions, hub: Hub, on_progress: Callable[[], None], *, repeat: bool = True
+    ) -> None:
+        self.hub = hub
+        self._on_progress = on_progress
+        self._repeat = repeat
+        self._patience = max(options.timeout, _LEAST_PATIENCE)
+        # The bindings read the first as an ordinary user, and the second as root.
+        token_knobs = ("_CONDOR_SEC_TOKEN_DIRECTORY", "_CONDOR_SEC_TOKEN_SYSTEM_DIRECTORY")
+        self._workers = Workers(
+            dict.fromkeys(token_knobs, str(options.token_dir)) if options.token_dir else {}
+        )
+        self.planner = Planner(options, hub, Client(self._workers, self._count_query))
+        self._basis: object = None
+        self._running: dict[SourceKey, tuple[Runner, Hashable]] = {}
+        self._without_targets: Sequence[Need[Any]] = ()
+
+    def tend(self) -> bool:
+        """Start and stop sources as the plan changes. True if each has finished a round."""
+        with self.hub.lock:
+            if (basis := self.planner.basis()) != self._basis:
+                self._basis = basis
+                self._follow_plan()
+            for runner, _ in self._running.values():
+                runner.fail_if_stuck(self._patience)
+            self._fail_needs_without_targets()
+            return self._running.keys() <= self.hub.sources.keys()
+
+    @property
+    def master_runs(self) -> bool | None:
+        status = self.hub.sources.get(ProcessSource.key)
+        if not status or status.error:
+            return None
+        source = self._running[ProcessSource.key][0].source
+        assert isinstance(source, ProcessSource)
+        return source.master_runs
+
+    @property
+    def is_blind(self) -> bool:
+        """HTCondor's configuration could not be read, and nothing else was named to watch."""
+        status = self.hub.sources.get(ConfigurationSource.key)
+        return bool(status and status.error) and len(self._running) == 1
+
+    def stop(self) -> None:
+        for runner, _ in self._running.values():
+            runner.stop()
+        self._workers.close()
+
+    def _follow_plan(self) -> None:
+        plan = {planned.source.key: planned for planned in self.planner.plan()}
+        for key, (runner, recipe) in list(self._running.items()):
+            if key not in plan or plan[key].recipe != recipe:
+                runner.stop()
+                self.hub.forget(key, runner.source.needs)
+                del self._running[key]
+        for key in plan.keys() - self._running.keys():
+            runner = Runner(plan[key].source, self.hub, self._on_progress)
+            self._running[key] = runner, plan[key].recipe
+            runner.start(repeat=self._repeat)
+
+    def _fail_needs_without_targets(self) -> None:
+        """With no list of schedds, their collectors would otherwise seem to have nothing to do."""
+        status = self.hub.sources.get(POOL)
+        needs = self.planner.needs_without_targets() if status and status.error else ()
+        if needs and not self._without_targets:
+            self.hub.fail(
+                _DISCOVERY, needs, SourceError("no central manager has listed the schedds"), time.time()
+            )
+        elif not needs:
+            self.hub.forget(_DISCOVERY, self._without_targets)
+        self._without_targets = needs
+
+    def _count_query(self, daemon: str) -> None:
+        with self.hub.lock:
+            self.hub.tally.now = time.time()
+            self.hub.tally.add(QUERIES, daemon)

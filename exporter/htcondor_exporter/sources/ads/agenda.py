@@ -1,0 +1,97 @@
+"""When each need is due, and which queries answer it."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from htcondor_exporter.formats.table import Query, Table
+from htcondor_exporter.sources.base import Delivery, SourceError
+from htcondor_exporter.sources.bindings.client import Budget
+from htcondor_exporter.sources.needs import AdNeed, Answer, Pace
+
+QueriesOf = Callable[[AdNeed, str], Sequence[Query]]
+Ask = Callable[[Query, Budget], Table]
+
+
+@dataclass(frozen=True)
+class Timing:
+    interval: float
+    slow_interval: float
+    timeout: float
+    rest_factor: float
+    """A daemon is left alone for this many times as long as its last answer took."""
+
+
+@dataclass
+class _Item:
+    needs: Sequence[AdNeed]
+    due_at: float = 0
+    rest_until: float = 0
+    error: SourceError | None = None
+
+    @property
+    def pace(self) -> Pace:
+        return self.needs[0].pace
+
+
+class Agenda:
+    def __init__(
+        self, needs: Sequence[AdNeed], queries_of: QueriesOf, timing: Timing, *, rest_after_failure: bool
+    ) -> None:
+        regular = [need for need in needs if need.pace is Pace.REGULAR]
+        self._items = [_Item(regular)] if regular else []
+        self._items += [_Item([need]) for need in needs if need.pace is not Pace.REGULAR]
+        self._queries_of = queries_of
+        self._timing = timing
+        self._rest_after_failure = rest_after_failure
+
+    def run(self, name: str, ask: Ask) -> Iterator[Delivery]:
+        for item in self._items:
+            if time.monotonic() >= max(item.due_at, item.rest_until):
+                yield from self._answer(item, name, ask)
+            if item.error and item.pace is Pace.REGULAR:
+                raise item.error
+
+    def start_over(self) -> None:
+        """The source has failed and every answer has left the page, so all are due once it is back."""
+        for item in self._items:
+            item.due_at = 0
+
+    def _answer(self, item: _Item, name: str, ask: Ask) -> Iterator[Delivery]:
+        began, budget = time.monotonic(), Budget(self._timing.timeout)
+        wanted = {need: self._queries_of(need, name) for need in item.needs}
+        shared = _shared([query for queries in wanted.values() for query in queries])
+        try:
+            tables = {shape: ask(query, budget) for shape, query in shared.items()}
+            item.error = None
+        except SourceError as error:
+            tables, item.error = {}, error
+        if item.pace is Pace.SLOW:
+            item.due_at = began + self._timing.slow_interval - self._timing.interval / 2
+        if self._rest_after_failure or not item.error:
+            item.rest_until = time.monotonic() + budget.spent * self._timing.rest_factor
+        if item.error:
+            yield Delivery(dict.fromkeys(item.needs, item.error))
+            return
+        now = time.time()
+        yield Delivery(
+            {
+                need: Answer(name, now, [tables[_shape(query)].for_another_reader() for query in queries])
+                for need, queries in wanted.items()
+            }
+        )
+
+
+def _shape(query: Query) -> Query:
+    return replace(query, attributes=())
+
+
+def _shared(queries: Sequence[Query]) -> dict[Query, Query]:
+    """One query for each shape, with the attributes of all that have it."""
+    shared: dict[Query, Query] = {}
+    for query in queries:
+        known = shared.get(_shape(query), query)
+        shared[_shape(query)] = replace(
+            query, attributes=tuple(dict.fromkeys(known.attributes + query.attributes))
+        )
+    return shared

@@ -1,0 +1,84 @@
+"""One daemon, asked directly: its own ad and then, if it is a schedd, its queue."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from htcondor_exporter.formats.table import Query, Table
+from htcondor_exporter.sources.ads.agenda import Agenda, QueriesOf, Timing
+from htcondor_exporter.sources.base import Delivery, Source, SourceError, SourceKey
+from htcondor_exporter.sources.bindings.client import Budget, Client, with_retries
+from htcondor_exporter.sources.bindings.requests import QueryDaemon, QueryQueue
+from htcondor_exporter.sources.needs import Answer, DaemonAd, QueueAds
+
+
+@dataclass(frozen=True)
+class Target:
+    daemon: str
+    name: str
+    """Its `Name`; for a collector, its entry in `COLLECTOR_HOST`."""
+    locate: Callable[[], str]
+    """Gives its address, which a restart may change."""
+    local_name: str | None = None
+    """`None` unless it runs on this machine."""
+    address_file: str | None = None
+
+
+class DaemonSource(Source):
+    """The cheap query for its ad comes first, so a frozen schedd is never sent a costly one."""
+
+    may_hang = False
+
+    def __init__(
+        self,
+        key: SourceKey,
+        target: Target,
+        needs: Sequence[DaemonAd | QueueAds],
+        client: Client,
+        queries_of: QueriesOf,
+        timing: Timing,
+    ) -> None:
+        self.key = key
+        self.needs = needs
+        self.interval = timing.interval
+        self._target = target
+        self._client = client
+        self._timeout = timing.timeout
+        self._ad_needs = [need for need in needs if isinstance(need, DaemonAd)]
+        attributes = (attribute for need in self._ad_needs for attribute in need.attributes)
+        self._attributes = tuple(dict.fromkeys(["Name", *attributes]))
+        queue_needs = [need for need in needs if isinstance(need, QueueAds)]
+        self._agenda = Agenda(queue_needs, queries_of, timing, rest_after_failure=True)
+
+    def poll(self) -> Iterator[Delivery]:
+        try:
+            yield self._own_ad()
+            yield from self._agenda.run(self._target.name, self._ask_queue)
+        except SourceError:
+            self._agenda.start_over()
+            raise
+
+    def _own_ad(self) -> Delivery:
+        target, budget = self._target, Budget(self._timeout)
+
+        def attempt() -> Table:
+            request = QueryDaemon(target.locate(), target.daemon, self._attributes)
+            forks = "" if target.daemon == "collector" else None
+            return self._client.call(request, budget, daemon=target.daemon, forks=forks)
+
+        table = with_retries(attempt, budget)
+        row = next(iter(table), None)
+        if row is None:
+            return Delivery(
+                dict.fromkeys(self._ad_needs, SourceError("it answers, but has no ad of its own"))
+            )
+        name = (row.text("Name") or target.name) if target.daemon == "collector" else target.name
+        now = time.time()
+        return Delivery({need: Answer(name, now, [table.for_another_reader()]) for need in self._ad_needs})
+
+    def _ask_queue(self, query: Query, budget: Budget) -> Table:
+        def attempt() -> Table:
+            request = QueryQueue(self._target.locate(), query)
+            return self._client.call(request, budget, daemon="schedd", forks=self._target.local_name)
+
+        return with_retries(attempt, budget)

@@ -1,0 +1,96 @@
+"""Calls to the workers, with retries inside a deadline, and a record of the queries that we made."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import tenacity
+
+from htcondor_exporter.sources.base import SourceError
+from htcondor_exporter.sources.bindings.process import NoAnswerError
+from htcondor_exporter.sources.bindings.requests import ReplyT, Request
+from htcondor_exporter.sources.bindings.workers import Workers
+
+_ATTEMPTS = 3
+
+
+@dataclass
+class Budget:
+    """A deadline that runs while a daemon has our query or we wait to retry, not while workers are busy."""
+
+    seconds: float
+    spent: float = 0
+    paused: float = 0
+
+    @property
+    def left(self) -> float:
+        return self.seconds - self.spent - self.paused
+
+
+@dataclass
+class QueryWindow:
+    """While one of our queries was open, in seconds since boot: the clock of `/proc`."""
+
+    daemon: tuple[str, str]
+    opened: float
+    closed: float = math.inf
+
+
+class Client:
+    def __init__(self, workers: Workers, on_query: Callable[[str], None]) -> None:
+        self._workers = workers
+        self._on_query = on_query
+        self._silent: set[object] = set()
+        self.windows: deque[QueryWindow] = deque(maxlen=64)
+        """Our latest queries for which a local daemon may have forked."""
+
+    def call(
+        self, request: Request[ReplyT], budget: Budget, *, daemon: str = "", forks: str | None = None
+    ) -> ReplyT:
+        """One attempt. `forks` is the local name of the `daemon` here that may fork to answer it."""
+        address = getattr(request, "address", None)
+        with self._workers.lend(suspect=address in self._silent) as worker, self._noted(daemon, forks):
+            began = time.monotonic()
+            try:
+                reply = worker.call(request, max(0, budget.left))
+            except NoAnswerError:
+                self._silent.add(address)
+                raise NoAnswerError(f"no answer in {budget.seconds:g} s") from None
+            finally:
+                budget.spent += time.monotonic() - began
+        self._silent.discard(address)
+        return reply
+
+    @contextmanager
+    def _noted(self, daemon: str, forks: str | None) -> Iterator[None]:
+        if daemon:
+            self._on_query(daemon)
+        window = QueryWindow((daemon, forks or ""), time.clock_gettime(time.CLOCK_BOOTTIME))
+        if forks is not None:
+            self.windows.append(window)
+        try:
+            yield
+        finally:
+            window.closed = time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def with_retries(attempt: Callable[[], ReplyT], budget: Budget) -> ReplyT:
+    """Try again what failed quickly. What was slow to fail has cost its daemon enough."""
+
+    def pause(seconds: float) -> None:
+        budget.paused += seconds
+        time.sleep(seconds)
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(
+            lambda e: isinstance(e, SourceError) and budget.left > budget.seconds / 2
+        ),
+        wait=tenacity.wait_random_exponential(multiplier=0.25, max=min(1, budget.seconds / 8)),
+        stop=tenacity.stop_after_attempt(_ATTEMPTS),
+        sleep=pause,
+        reraise=True,
+    )
+    return retrying(attempt)

@@ -1,0 +1,167 @@
+"""The only module that imports `htcondor2`, and only a worker imports it."""
+
+import os
+import re
+import socket
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import singledispatch
+from typing import Any
+
+import classad2
+import htcondor2
+import msgspec
+
+from htcondor_exporter.formats.table import Query, Table
+from htcondor_exporter.formats.tabulate import references, tabulate
+from htcondor_exporter.sources import knobs
+from htcondor_exporter.sources.base import SourceError
+from htcondor_exporter.sources.bindings import requests
+from htcondor_exporter.sources.layout import Layout, LocalDaemon
+
+_AD_TYPES = {
+    "accounting": htcondor2.AdType.Accounting,
+    "any": htcondor2.AdType.Any,
+    "collector": htcondor2.AdType.Collector,
+    "daemonmaster": htcondor2.AdType.Master,
+    "machine": htcondor2.AdType.Startd,
+    "negotiator": htcondor2.AdType.Negotiator,
+    "scheduler": htcondor2.AdType.Schedd,
+    "submitter": htcondor2.AdType.Submitter,
+}
+# A startd's daemon ad cannot be asked for directly before 24, but its first slot carries the same statistics.
+_OWN_AD = {
+    "collector": (htcondor2.AdType.Collector, "true"),
+    "negotiator": (htcondor2.AdType.Negotiator, "true"),
+    "schedd": (htcondor2.AdType.Schedd, "true"),
+    "startd": (htcondor2.AdType.Startd, "SlotID == 1 && DynamicSlot =!= true"),
+}
+_COLLECTOR_PORT = "9618"
+# The bindings say this of any daemon, whatever went wrong.
+_UNHELPFUL = "Failed communication with collector."
+
+
+def answer(request: requests.Request[Any]) -> object:
+    try:
+        return _answer(request)
+    except htcondor2.HTCondorException as error:
+        if str(error) == _UNHELPFUL:
+            raise SourceError("the query was refused, denied or cut short") from error
+        raise SourceError(" ".join(str(error).removesuffix(", errmsg=").split())) from error
+
+
+@singledispatch
+def _answer(request: object) -> object:
+    raise TypeError(f"no worker answers {type(request).__name__}")
+
+
+@_answer.register
+def _read_configuration(_: requests.ReadConfiguration) -> Layout | None:
+    named = os.environ.get("CONDOR_CONFIG", "")
+    if named == os.devnull:
+        return None
+    if named not in ("", "ONLY_ENV") and not named.rstrip().endswith("|"):
+        try:
+            open(named, "rb").close()
+        except OSError as error:
+            raise SourceError(f"cannot read {named}, which CONDOR_CONFIG names: {error.strerror}") from error
+    htcondor2.reload_config()
+    return knobs.read_layout(_Configuration(htcondor2.param), os.path.isdir)
+
+
+@_answer.register
+def _confirm_settings(request: requests.ConfirmSettings) -> LocalDaemon:
+    local = request.local
+    remote = htcondor2.RemoteParam(classad2.ClassAd({"MyAddress": request.address, "MyType": "Any"}))
+    settings = knobs.read_settings(_Configuration(remote), local.daemon, local.local_name)
+    name = local.name
+    if local.daemon in ("schedd", "startd"):
+        ads = _own_ads(request.address, local.daemon, ["Name"])
+        if not ads:
+            raise SourceError(f"the {local.daemon} has no ad yet")
+        name = ads[0]["Name"] if local.daemon == "schedd" else re.sub(r"^slot\d+@", "", ads[0]["Name"])
+    return msgspec.structs.replace(local, name=name, settings=settings, confirmed=True)
+
+
+@_answer.register
+def _query_collector(request: requests.QueryCollector) -> Table:
+    query = request.query
+    ad_type, constraint = _AD_TYPES.get(query.ad_type.lower()), query.constraint
+    if ad_type is None:
+        ad_type, constraint = (
+            htcondor2.AdType.Any,
+            f"MyType == {classad2.quote(query.ad_type)} && ({constraint})",
+        )
+    ads = htcondor2.Collector(request.address).query(ad_type, constraint, _projection(query.attributes))
+    return tabulate(ads, query)
+
+
+@_answer.register
+def _query_queue(request: requests.QueryQueue) -> Table:
+    query = request.query
+    location = classad2.ClassAd({"MyAddress": request.address, "CondorVersion": htcondor2.version()})
+    schedd = htcondor2.Schedd(location)
+    if not query.grouped:
+        return tabulate(schedd.query(query.constraint, _projection(query.attributes)), query)
+    # The schedd applies the constraint to the groups too, so one that reads outside them matches nothing.
+    projection = _projection([*query.attributes, query.constraint])
+    groups = schedd.query(query.constraint, projection, opts=htcondor2.QueryOpt.GroupBy)
+    return tabulate(groups, query, weight="JobCount")
+
+
+@_answer.register
+def _query_daemon(request: requests.QueryDaemon) -> Table:
+    ads = _own_ads(request.address, request.daemon, request.attributes)
+    return tabulate(ads[:1], Query(request.daemon, request.attributes))
+
+
+def _own_ads(address: str, daemon: str, attributes: Sequence[str]) -> list[Any]:
+    ad_type, constraint = _OWN_AD[daemon]
+    ads: list[Any] = htcondor2.Collector(address).query(
+        ad_type,
+        constraint,
+        _projection([*attributes, "MyAddress"]),
+        statistics="All:2" if len(attributes) > 1 else None,
+    )
+    # Central managers hold each other's ads.
+    return [ad for ad in ads if _listens_at(ad, address)] if daemon == "collector" and len(ads) > 1 else ads
+
+
+def _listens_at(ad: Any, address: str) -> bool:
+    parts = re.match(r"<?\[?(?P<host>(?<=\[)[^\]]+|[^:?>]+)\]?(?::(?P<port>\d+))?", address)
+    contact = ad.get("MyAddress")
+    if not parts or not isinstance(contact, str):
+        return False
+    hosts = {parts["host"]}
+    with suppress(OSError):
+        hosts.update(str(found[4][0]) for found in socket.getaddrinfo(parts["host"], None))
+    fields = set(re.split(r"[<>?&=+]", contact.replace("[", "").replace("]", "")))
+    port = parts["port"] or _COLLECTOR_PORT
+    return any({f"{host}:{port}", f"{host.replace(':', '-')}-{port}"} & fields for host in hosts)
+
+
+def _projection(expressions: Sequence[str]) -> list[str]:
+    names = {name.lower(): name for expression in expressions for name in references(expression)}
+    # An empty projection would bring whole ads.
+    return list(names.values()) or ["MyType"]
+
+
+class _Configuration(Mapping[str, str]):
+    """The knobs of this process or of a daemon, by their names in upper case, with "" for no value."""
+
+    def __init__(self, params: Any) -> None:
+        self._params = params
+        self._spellings = {name.upper(): name for name in params}
+
+    def __getitem__(self, name: str) -> str:
+        value = self._params.get(self._spellings[name])
+        return "" if value in (None, "Not defined") else str(value)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._spellings
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._spellings)
+
+    def __len__(self) -> int:
+        return len(self._spellings)

@@ -1,0 +1,48 @@
+"""What a worker can be asked. `handlers.py` answers each."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from htcondor_exporter.formats.table import Query, Table
+from htcondor_exporter.sources.layout import Layout, LocalDaemon
+
+ReplyT = TypeVar("ReplyT")
+
+
+@dataclass(frozen=True)
+class Request(Generic[ReplyT]):
+    pass
+
+
+@dataclass(frozen=True)
+class ReadConfiguration(Request[Layout | None]):
+    """`None` where this machine has no HTCondor configuration."""
+
+
+@dataclass(frozen=True)
+class ConfirmSettings(Request[LocalDaemon]):
+    """Ask the daemon at `address`, which is `local` itself or its master, for the settings of `local`."""
+
+    address: str
+    local: LocalDaemon
+
+
+@dataclass(frozen=True)
+class QueryCollector(Request[Table]):
+    address: str
+    query: Query
+
+
+@dataclass(frozen=True)
+class QueryQueue(Request[Table]):
+    address: str
+    query: Query
+
+
+@dataclass(frozen=True)
+class QueryDaemon(Request[Table]):
+    """The daemon's own ad alone, in at most one row."""
+
+    address: str
+    daemon: str
+    attributes: tuple[str, ...]

@@ -1,0 +1,1 @@
+"""Reading the local daemons and their children from /proc."""

@@ -1,0 +1,67 @@
+"""What each path answers."""
+
+import html
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from email.message import Message
+from http import HTTPStatus
+
+from prometheus_client.exposition import gzip_accepted
+
+from htcondor_exporter import __version__
+from htcondor_exporter.runtime.exporter import Exporter
+
+_TEXT = "text/plain; version=0.0.4; charset=utf-8"
+_OPENMETRICS = "application/openmetrics-text; version=1.0.0; charset=utf-8"
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    query: Mapping[str, Sequence[str]]
+    headers: Message
+
+
+@dataclass(frozen=True)
+class Response:
+    body: bytes
+    status: HTTPStatus = HTTPStatus.OK
+    content_type: str = "text/plain; charset=utf-8"
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+class Routes:
+    def __init__(self, exporter: Exporter, telemetry_path: str) -> None:
+        self._exporter = exporter
+        self._telemetry_path = telemetry_path
+        self._table: dict[str, Callable[[Request], Response]] = {
+            "/": self._landing_page,
+            "/-/healthy": lambda _: Response(b"Healthy.\n"),
+            "/-/ready": self._ready,
+            telemetry_path: self._metrics,
+        }
+
+    def __call__(self, request: Request) -> Response:
+        route = self._table.get(request.path)
+        return route(request) if route else Response(b"Not found.\n", HTTPStatus.NOT_FOUND)
+
+    def _metrics(self, request: Request) -> Response:
+        as_openmetrics = "application/openmetrics-text" in request.headers.get("Accept", "")
+        gzipped = gzip_accepted(request.headers.get("Accept-Encoding", ""))
+        return Response(
+            self._exporter.page.body(as_openmetrics=as_openmetrics, gzipped=gzipped),
+            content_type=_OPENMETRICS if as_openmetrics else _TEXT,
+            headers={"Content-Encoding": "gzip"} if gzipped else {},
+        )
+
+    def _ready(self, _: Request) -> Response:
+        if self._exporter.ready:
+            return Response(b"Ready.\n")
+        return Response(b"The first round has not ended.\n", HTTPStatus.SERVICE_UNAVAILABLE)
+
+    def _landing_page(self, _: Request) -> Response:
+        page = (
+            f'<!doctype html><html lang="en"><title>htcondor-exporter</title><h1>htcondor-exporter {__version__}</h1>'
+            f'<p><a href="{html.escape(self._telemetry_path)}">Metrics</a></p></html>'
+        )
+        return Response(page.encode(), content_type="text/html; charset=utf-8")
