@@ -198,7 +198,7 @@ def test_jobs_that_are_considered_and_match_nothing():
 def test_a_cycle_under_way_is_not_the_last_cycle():
     ad = recorded_negotiator("control-no-match")
     del ad["LastHeardFrom"]
-    under_way = {"Time": NOW, "End": NOW, "Phase2CpuTime": 0.0, "NumIdleJobs": 1}
+    under_way = {"Time": NOW, "End": NOW + 1, "Duration": 0, "Phase2CpuTime": 0.0, "NumIdleJobs": 1}
     ad.update({f"LastNegotiationCycle{field}0": value for field, value in under_way.items()})
     page = Collected(Negotiator, ad)
     assert page.value("htcondor_negotiator_cycle_start_timestamp_seconds") == NOW

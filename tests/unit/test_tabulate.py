@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import classad2
 import pytest
 
@@ -59,3 +62,13 @@ def test_references():
 def test_a_constraint_that_is_undefined_or_an_error_matches_nothing():
     found = matching(ads("A = 2", "A = 0", "B = 2", 'A = "two"'), "A > 1")
     assert [ad["A"] for ad in found] == [2]
+
+
+def test_htcondors_own_functions_work_in_a_fresh_process():
+    program = """if True:
+        import classad2
+        from htcondor_exporter.formats.tabulate import matching
+        print(len(list(matching([classad2.ClassAd({"A": "x, y"})], "stringListSize(A) == 2"))))
+    """
+    environment = {"CONDOR_CONFIG": "ONLY_ENV"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "1\n"

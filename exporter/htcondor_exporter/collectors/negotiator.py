@@ -78,7 +78,7 @@ class _Cycle:
         def attribute(field: str) -> str:
             return f"LastNegotiationCycle{field}{age}"
 
-        self.start, self.end = attribute("Time"), attribute("End")
+        self.start, self.duration = attribute("Time"), attribute("Duration")
         self.submitters = attribute("ActiveSubmitterCount")
         self.failed_submitters = attribute("SubmittersFailed")
         # A long list would be cut on its way here, so the worker counts the names.
@@ -95,13 +95,13 @@ class _Cycle:
     def surely_finished(self, row: Row) -> bool:
         """A negotiator also answers while it talks to a schedd, with partial counts.
 
-        Such a cycle has a submitter, ends when it starts, and has no CPU time for accounting yet.
+        Such a cycle has a submitter, and as yet no duration and no CPU time for accounting.
         The collector's copy, which a replay reads, is only sent between cycles.
         """
         return (
             row.has("LastHeardFrom")
             or row.cell(self.submitters) == 0
-            or row.cell(self.end) != row.cell(self.start)
+            or bool(row.cell(self.duration))
             or bool(row.cell(self.cpu_times["accounting"]))
         )
 

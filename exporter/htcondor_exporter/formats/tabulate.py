@@ -54,7 +54,7 @@ def _distinct(ads: Iterable[Any]) -> Iterator[tuple[Any, int]]:
 
 def _reader(attribute: str) -> Callable[[Any], Cell]:
     is_name = attribute.isidentifier() and attribute.lower() not in _LITERALS
-    expression = None if is_name else classad2.ExprTree(attribute)
+    expression = None if is_name else _parsed(attribute)
 
     def read(ad: Any) -> Cell:
         try:
@@ -67,6 +67,14 @@ def _reader(attribute: str) -> Callable[[Any], Cell]:
             return Special.UNUSABLE
 
     return read
+
+
+def _parsed(expression: str) -> Any:
+    # HTCondor's own functions, such as stringListSize, are `error` in what is parsed before this import.
+    # `classad2` makes it too, but only when it first hands out an ad.
+    import htcondor2  # noqa: F401
+
+    return classad2.ExprTree(expression)
 
 
 def _cell(value: object) -> Cell:
