@@ -149,5 +149,5 @@ def event_name(number: int) -> str:
 
 
 def hold_reason(code: float | None) -> str:
-    """The name of a `HoldReasonCode`: `unspecified` where there is none, `other` for one that is not known."""
+    """The name of a `HoldReasonCode`: `unspecified` if there is none, `other` if it is not known."""
     return _HOLD_REASONS.get(int(code or 0), "other")

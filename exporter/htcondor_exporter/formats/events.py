@@ -20,21 +20,19 @@ _START = re.compile(rf"^(?:{_TEXT_START}|(?P<json>\{{)\s*$|(?P<xml><c>))", re.MU
 _GLUED_START = re.compile(_TEXT_START)
 _PART_OF_A_RECORD = re.compile(r"^(?:[ \t]+\S|\.\.\.|\d{3} \(|\}|</c>)", re.MULTILINE)
 _TERMINATION = re.compile(
-    r"\n\s*\(\d\) (?:Normal termination \(return value (-?\d{1,10})|Abnormal termination \(signal (-?\d{1,10}))"
+    r"\n\s*\(\d\) (?:Normal termination \(return value (-?\d{1,10})"
+    r"|Abnormal termination \(signal (-?\d{1,10}))"
 )
 # The last such line is HTCondor's own: the reason, which a user can write, comes above it.
 _HOLD_CODES = re.compile(r".*\n\s*Code (-?\d{1,10}) Subcode (-?\d{1,10})[ \t\r]*\n", re.DOTALL)
 _XML_ATTRIBUTE = re.compile(r'^ {0,4}<a n="(\w+)"><(?:i>(-?\d{1,19})<|s>([^<]*)<|b v="(.))', re.MULTILINE)
-_FILE_HEADER = re.compile(
-    r"Global JobLog: ctime=(\d{1,10}) id=(\S+) sequence=(\d{1,10})",
-)
+_FILE_HEADER = re.compile(r"Global JobLog: ctime=(\d{1,10}) id=\S+ sequence=(\d{1,18})")
 
 
 class FileHeader(NamedTuple):
     """The first record of each file of a global event log."""
 
     created: int
-    id: str
     sequence: int
     """One more than that of the file before."""
 
@@ -56,7 +54,7 @@ class JobEvent:
 def file_header(head: str) -> FileHeader | None:
     """The header in a text that starts with one."""
     found = _FILE_HEADER.search(head)
-    return FileHeader(int(found[1]), found[2], int(found[3])) if found else None
+    return FileHeader(int(found[1]), int(found[2])) if found else None
 
 
 def looks_like_events(head: str) -> bool:

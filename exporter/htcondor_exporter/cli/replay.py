@@ -1,0 +1,66 @@
+"""`htcondor-exporter replay`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+
+from htcondor_exporter.cli.replay_summary import print_summary, printable
+from htcondor_exporter.cli.settings import Settings
+from htcondor_exporter.runtime.hub import Hub
+from htcondor_exporter.runtime.page import Page
+from htcondor_exporter.runtime.replay import replay
+from htcondor_exporter.runtime.replay_backfill import Backfill
+from htcondor_exporter.sources.saved.account import Account
+
+
+def run(settings: Settings, paths: Sequence[str], output_format: str) -> int:
+    hub, zone = Hub(settings.selection, settings.caps), settings.htcondor.timezone
+    target_labels = {"job": settings.backfill.job, "instance": settings.backfill.instance}
+    backfill = Backfill(hub, settings.backfill.step, target_labels) if output_format == "backfill" else None
+    account = Account()
+    with _progress_bar(account):
+        faults = replay(hub, paths, account, zone, backfill)
+
+    # A summary has what was left out in its own text.
+    for file, why in account.left_out if output_format != "summary" or not account.read else ():
+        _say(f"note: {file}: left out: {why}")
+    for file, problem in account.warnings:
+        _say(f"warning: {file}: {problem}")
+    for fault in faults:
+        _say(f"error: {fault}")
+    if not account.read:
+        _say(f"error: nothing could be read in {', '.join(paths)}")
+        return 1
+
+    if backfill:
+        sys.stdout.buffer.writelines(backfill.finish())
+    elif output_format == "metrics":
+        sys.stdout.buffer.write(Page(hub.families()).body())
+    else:
+        print_summary(account, hub.findings, zone)
+    return 1 if faults else 0
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+@contextmanager
+def _progress_bar(account: Account) -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    columns = (TextColumn("{task.description}"), BarColumn(), DownloadColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Looking for files", total=None)
+
+        def show(account: Account) -> None:
+            if not account.done_bytes:
+                bar.reset(task, description=account.stage, total=account.stage_bytes)
+            bar.update(task, completed=min(account.done_bytes, account.stage_bytes))
+
+        account.on_progress = show
+        yield
