@@ -4,7 +4,9 @@ from htcondor_exporter.collectors.accounting import Accounting
 from htcondor_exporter.collectors.base import Collector
 from htcondor_exporter.collectors.efficiency import Efficiency
 from htcondor_exporter.collectors.events import Events
+from htcondor_exporter.collectors.hooks import Hooks
 from htcondor_exporter.collectors.jobs import Jobs
+from htcondor_exporter.collectors.logs import Logs
 from htcondor_exporter.collectors.negotiator import Negotiator
 from htcondor_exporter.collectors.process import Process
 from htcondor_exporter.collectors.shadows import Shadows
@@ -16,6 +18,8 @@ COLLECTORS: tuple[type[Collector], ...] = (
     Workers,
     Events,
     Process,
+    Hooks,
+    Logs,
     Slots,
     Jobs,
     Negotiator,

@@ -61,6 +61,16 @@ class _Block:
         self.grammar = grammar
         self._clock = copy.copy(clock)
         self._now = now
+        self._candidates: dict[bytes, list[float]] = {}
+        self._last_counted = (0, 0)
+
+    def position_at(self, start: int) -> Position:
+        # Messages are asked in order, so each count goes on from the last.
+        since, lines = self._last_counted if self._last_counted[0] <= start else (0, 0)
+        lines += self.text.count(b"\n", since, start)
+        self._last_counted = (start, lines)
+        path, line, offset = self.position
+        return Position(path, line and line + lines, offset + start)
 
     def time_at(self, start: int) -> float | None:
         """Of the line whose newline is at `start`, or of the nearest above it that has a stamp."""
@@ -69,7 +79,9 @@ class _Block:
             line = self.text.rfind(b"\n", 0, line)
         if line < 0 or stamp is None:
             return self._clock.previous
-        times = self._clock.candidates(stamp[1].decode(errors="replace"), self._now)
+        if (times := self._candidates.get(stamp[1])) is None:
+            times = self._clock.candidates(stamp[1].decode(errors="replace"), self._now)
+            self._candidates[stamp[1]] = times
         if len(times) <= 1:
             return times[0] if times else None
         starts, resolved = self._timeline
@@ -97,6 +109,10 @@ class LogMessage:
         self.event = event
         self._match = match
         self._block = block
+
+    @property
+    def entry(self) -> Message:
+        return self._block.grammar.meanings[(self._match.lastindex or 0) - 1][0]
 
     @property
     def fields(self) -> dict[str, str]:
@@ -132,9 +148,7 @@ class LogMessage:
 
     @property
     def position(self) -> Position:
-        path, line, offset = self._block.position
-        start = self._match.start()
-        return Position(path, line and line + self._block.text.count(b"\n", 0, start), offset + start)
+        return self._block.position_at(self._match.start())
 
     def _header(self) -> re.Match[bytes] | None:
         return self._block.grammar.header.match(self._block.text, self._match.start())

@@ -1,7 +1,12 @@
 """The shape of an entry in the catalog of log messages."""
 
 import re
+from functools import cached_property
 from typing import Literal, NamedTuple
+
+JOB = r"(?P<job>\d{1,10}\.\d{1,10})"
+SIGNAL = r"(?:signal (?P<signal>\d{1,3}))?"
+"""Optional, since Windows writes `exception` and a code in its place."""
 
 
 class Wording:
@@ -14,9 +19,9 @@ class Wording:
         self.bare = bare
         """The line has no header."""
         self.fixed = fixed
-        """Fields that follow from the wording itself."""
+        """Fields that follow from the wording itself. `detail` is fit to be a label."""
 
-    @property
+    @cached_property
     def compiled(self) -> re.Pattern[bytes]:
         return re.compile(self.pattern.encode())
 
@@ -36,6 +41,7 @@ class Message:
         *wordings: Wording,
         logs: tuple[str, ...] = (),
         concern: Concern | None = None,
+        counted: bool = True,
     ) -> None:
         self.event = event
         self.meaning = meaning
@@ -43,3 +49,5 @@ class Message:
         self.logs = logs
         """Where it counts; empty for every log. Elsewhere it is a copy or a forgery."""
         self.concern = concern
+        self.counted = counted
+        """False for a line that has a metric of its own, or only explains another."""

@@ -1,15 +1,9 @@
 """Every log message that the exporter knows. A line counts as the first entry that matches it."""
 
-from htcondor_exporter.formats.message import Message, Wording
+from htcondor_exporter.formats.catalog import daemons, hooks, jobs, network
+from htcondor_exporter.formats.message import Message
 
-CATALOG = (
-    Message(
-        "worker_forked",
-        "The schedd forked a worker to answer a query.",
-        Wording(r"Number of Active Workers \d", "Number of Active Workers 0"),
-        logs=("SchedLog",),
-    ),
-)
+CATALOG = (*jobs.MESSAGES, *hooks.MESSAGES, *network.MESSAGES, *daemons.MESSAGES)
 
 
 def messages_of(log: str) -> list[Message]:

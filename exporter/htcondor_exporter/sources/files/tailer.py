@@ -149,6 +149,7 @@ class Tail:
         with contextlib.ExitStack() as undo:
             siblings, fresh, steady = self._open_unknown(kept, undo)
             present = {sibling.identity for sibling in siblings.values()} | {f.identity for f in fresh}
+            last_mark: Mark | None
             if newest and newest in kept:
                 last_mark, complete, anchored = newest.mark, True, newest.identity in present
                 # In a folder that was replaced by its copy, the writers may use either file.

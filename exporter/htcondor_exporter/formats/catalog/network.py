@@ -1,0 +1,177 @@
+"""Connections between daemons: security, the collector, the negotiator and the network itself."""
+
+from htcondor_exporter.formats.message import Concern, Message, Wording
+
+_COLLECTOR = ("CollectorLog",)
+_HOST = r"<?(?P<host>[\d.]{7,15}|\[?[\da-f:]{2,45}\]?)?"
+
+MESSAGES = (
+    Message(
+        "permission_denied",
+        "A daemon refused a command.",
+        Wording(
+            r"PERMISSION DENIED to (?P<user>.{0,300}?) from host (?P<host>\S{0,300}) for "
+            r"(?:command \d+ \((?P<command>\w+)\)|.{0,300}?), access level (?P<level>\w+)",
+            "PERMISSION DENIED to condor@example.org from host 192.0.2.37 for command 0 (UPDATE_STARTD_AD), "
+            "access level ADVERTISE_STARTD: reason: cached result for ADVERTISE_STARTD",
+        ),
+        concern=Concern(
+            "warning", "If that user and host belong in the pool, correct ALLOW_ and DENY_ for that level."
+        ),
+    ),
+    Message(
+        "authentication_failed",
+        "A client could not prove who it is.",
+        Wording(
+            rf"DC_AUTHENTICATE: required authentication of {_HOST}.{{0,300}}? failed",
+            "DC_AUTHENTICATE: required authentication of 192.0.2.37 failed: AUTHENTICATE:1003:Failed",
+        ),
+        Wording(
+            rf"DC_AUTHENTICATE: authentication of {_HOST}.{{0,300}}? did not result in a valid mapped user",
+            "DC_AUTHENTICATE: authentication of <192.0.2.51:40112> did not result in a valid mapped user "
+            "name, which is required for this command (1112 QMGMT_WRITE_CMD), so aborting.",
+        ),
+        concern=Concern(
+            "warning",
+            "Check that host's token or certificate, and that both sides share one of the "
+            "SEC_*_AUTHENTICATION_METHODS.",
+        ),
+    ),
+    Message(
+        "invalid_session",
+        "A client used a security session that the daemon does not know, as happens after a restart.",
+        Wording(
+            "DC_AUTHENTICATE: attempt to open invalid session ",
+            "DC_AUTHENTICATE: attempt to open invalid session cm:1420:1798196410:7, failing",
+        ),
+    ),
+    Message(
+        "outbound_authentication_failed",
+        "This daemon could not prove who it is to another.",
+        Wording(
+            r"SECMAN: required authentication with .{0,1000}? failed, so aborting command (?P<command>\w*)",
+            "SECMAN: required authentication with collector cm.example.org failed, so aborting command "
+            "UPDATE_STARTD_AD.",
+        ),
+        concern=Concern("warning", "Check this machine's token or certificate; the next line has the cause."),
+    ),
+    Message(
+        "collector_update_failed",
+        "A daemon could not send its ad to a collector.",
+        Wording(
+            "Failed to (?:start non-blocking|send non-blocking|send) update to ",
+            "Failed to start non-blocking update to <192.0.2.2:9618>.",
+        ),
+        concern=Concern(
+            "notice",
+            "A few belong to a restart. If they go on, the pool does not see this daemon: check "
+            "COLLECTOR_HOST, the network, and CollectorLog for denials.",
+        ),
+    ),
+    Message(
+        "query_dropped",
+        "The collector dropped a query, since too many were waiting.",
+        Wording(
+            r"QueryWorker: dropping \w+ priority query",
+            "QueryWorker: dropping low priority query request due to max pending workers of 50 ( max 4 )",
+        ),
+        logs=_COLLECTOR,
+        concern=Concern("warning", "Find the client that asks so often, or raise COLLECTOR_QUERY_WORKERS."),
+    ),
+    Message(
+        "query_delayed",
+        "A query to the collector had to wait for a worker.",
+        Wording(
+            r"QueryWorker: delay forking \w+ priority query",
+            "QueryWorker: delay forking low priority query because too many workers ( max 4 reserved 1 )",
+        ),
+        logs=_COLLECTOR,
+    ),
+    Message(
+        "ad_expired",
+        "The collector dropped an ad that was no longer updated.",
+        Wording(r"\*\*\*\* Removing stale ad: ", '\t\t**** Removing stale ad: "< slot1@node07 >"'),
+        logs=_COLLECTOR,
+    ),
+    Message(
+        "connect_failed",
+        "A connection could not be made.",
+        Wording(
+            r"attempt to connect to .{0,2000}? failed",
+            "attempt to connect to <192.0.2.2:9618> failed: Connection refused (connect errno = 111).",
+        ),
+    ),
+    Message(
+        "network_timeout",
+        "A peer did not answer in time.",
+        Wording(
+            r"condor_read\(\): timeout reading ",
+            "condor_read(): timeout reading 5 bytes from collector cm.example.org.",
+            detail="read",
+        ),
+        Wording(
+            r"condor_write\(\): timed out writing ",
+            "condor_write(): timed out writing 4096 bytes to <192.0.2.31:9618>",
+            detail="write",
+        ),
+    ),
+    Message(
+        "ccb_connection_failed",
+        "A daemon lost the broker through which others reach it.",
+        Wording(
+            r"CCBListener: connection to CCB server .{0,2000}? failed",
+            "CCBListener: connection to CCB server cm:9618 failed; will try to reconnect in 60 seconds.",
+        ),
+        concern=Concern("notice", "If this goes on, no job can start here: check CCB_ADDRESS and firewalls."),
+    ),
+    Message(
+        "ccb_request_rejected",
+        "The broker was asked for a daemon that is not connected to it.",
+        Wording(
+            "CCB: rejecting request from ",
+            "CCB: rejecting request from SCHEDD <192.0.2.10:9618> for ccbid 17 because no daemon is "
+            "currently registered with that id (perhaps it recently disconnected).",
+        ),
+        logs=_COLLECTOR,
+    ),
+    Message(
+        "shared_port_failed",
+        "A connection could not be passed to a daemon that was busy or gone.",
+        Wording(
+            "SharedPortServer:(?: server was busy,)? failed to connect ",
+            "SharedPortServer: server was busy, failed to connect to collector as requested by <192.0.2.7>: ",
+        ),
+        logs=("SharedPortLog",),
+    ),
+    Message(
+        "slow_dns",
+        "A name lookup blocked a daemon for over 2 s.",
+        Wording(
+            "WARNING: Saw slow DNS query, ",
+            "WARNING: Saw slow DNS query, which may impact entire system: getaddrinfo(cm) took 4.0 seconds.",
+        ),
+        concern=Concern("warning", "Check the resolvers in /etc/resolv.conf, or run a local DNS cache."),
+    ),
+    Message(
+        "negotiation_failed",
+        "The negotiator gave up on a submitter or on a whole cycle.",
+        Wording(
+            "Error: Ignoring submitter for this cycle",
+            "  Error: Ignoring submitter for this cycle",
+            detail="submitter_ignored",
+        ),
+        Wording("Couldn't fetch ads: ", "Couldn't fetch ads: communication error", detail="no_ads"),
+        Wording("Aborting negotiation cycle", "Aborting negotiation cycle", detail="cycle_aborted"),
+        Wording(
+            r"Negotiation with (?P<submitter>\S{1,300}) skipped because of time limits",
+            "  Negotiation with mira@example.org skipped because of time limits:",
+            detail="time_limit",
+        ),
+        logs=("NegotiatorLog",),
+        concern=Concern(
+            "notice",
+            "One belongs to a restart. If they go on, jobs stay idle: the lines above name the schedd or "
+            "collector that refused or did not answer.",
+        ),
+    ),
+)
