@@ -77,7 +77,10 @@ def pytest_runtest_makereport(item, call):
     return report
 
 
+@pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_terminal_summary(terminalreporter):
+    """Say what did not run, below everything else."""
+    yield
     skipped = [each for each in terminalreporter.stats.get("skipped", []) if _NO_LAB in each.longrepr[2]]
     if not skipped:
         return
