@@ -22,6 +22,9 @@ _SAMPLE = 64 << 10
 _EVENT_LOG_HEADER = re.compile(rb"Global JobLog: ctime=\d+ id=\S+ sequence=(\d{1,18})")
 _FAREWELL = re.compile(rb'Saving log file to "')
 
+Identity = tuple[int, int]
+"""Device and inode: unique only while the file is held open."""
+
 
 class Version(NamedTuple):
     """What a rename leaves alone and a write changes. An inode's number alone is reused at once."""
@@ -57,8 +60,7 @@ class Generation:
             status = self.status()
             if not stat.S_ISREG(status.st_mode):
                 raise OSError(errno.EINVAL, "it is not a regular file", path)
-            self.identity = (status.st_dev, status.st_ino)
-            """Unique while the file is held open."""
+            self.identity: Identity = (status.st_dev, status.st_ino)
             self.seek(0)
         except OSError:
             self.close()
@@ -99,12 +101,12 @@ class Generation:
     def finish(self, now: float) -> Reading[Any]:
         return self._reader.finish(now)
 
+    def changed(self) -> bool:
+        return Version.of(self.status()) != self._drained
+
     def intact(self) -> bool:
         """Whether all that was read is still in place: a truncated file may have grown past it again."""
-        status = self.status()
-        return Version.of(status) == self._drained or (
-            status.st_size >= self._read_to and self.holds(self.mark)
-        )
+        return not self.changed() or (self.status().st_size >= self._read_to and self.holds(self.mark))
 
     def holds(self, mark: Mark) -> bool:
         here = self._mark_at(mark.offset)

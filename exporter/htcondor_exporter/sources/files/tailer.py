@@ -11,7 +11,7 @@ import msgspec
 from htcondor_exporter.formats.reader import Reading
 from htcondor_exporter.sources.files.feed import Feed
 from htcondor_exporter.sources.files.folder import Folder
-from htcondor_exporter.sources.files.generation import Generation, Mark, Version
+from htcondor_exporter.sources.files.generation import Generation, Identity, Mark, Version
 from htcondor_exporter.sources.files.names import Rotation
 
 _PREDECESSORS_HELD = 2
@@ -44,8 +44,27 @@ class _Sibling(NamedTuple):
     status: os.stat_result
 
     @property
-    def identity(self) -> tuple[int, int]:
+    def identity(self) -> Identity:
         return self.status.st_dev, self.status.st_ino
+
+
+class _Survey(NamedTuple):
+    live: Identity | None
+    siblings: Mapping[str, _Sibling]
+    fresh: Sequence[Generation]
+    """The files that are neither in hand nor settled, newly opened, oldest first."""
+    steady: bool
+
+
+class _Trail(NamedTuple):
+    """What has become of the file that was read last."""
+
+    resumed: Sequence[Generation]
+    """Fresh files that had been read in part, each now at its mark."""
+    sequence: int | None
+    found: bool
+    doubtful: bool
+    """Its last lines may be lost, or count twice."""
 
 
 class Tail:
@@ -122,20 +141,24 @@ class Tail:
     def _in_place(self, live: os.stat_result | None) -> bool:
         if not self._held or not self._held[-1].intact():
             return False
+        # With nothing read, nothing would show that the file had been copied and truncated.
+        if not self._held[-1].mark.offset and self._held[-1].changed():
+            return False
         # While the path is absent, the daemon may well be writing to the file that was moved away.
         return live is None or self._held[-1].identity == (live.st_dev, live.st_ino)
 
     def _read(self, now: float) -> Iterator[Step]:
         for file in list(self._held):
             status = file.status()
+            newest = file is self._held[-1]
+            if newest:
+                self._since_ns = status.st_mtime_ns
             for reading in file.read(status, now):
                 # Reported with its first record, since until then no bookmark remembers the file.
                 new_files = int(file.follows_another and file.mark.offset > 0)
                 file.follows_another &= not new_files
                 yield Step(file.path, reading, new_files)
-            if file is self._held[-1]:
-                self._since_ns = status.st_mtime_ns
-            elif not status.st_nlink or file in self._held[: -1 - _PREDECESSORS_HELD]:
+            if not newest and (not status.st_nlink or file in self._held[: -1 - _PREDECESSORS_HELD]):
                 self._held.remove(file)
                 self._settled.add(Version.of(status))
                 file.close()
@@ -144,41 +167,47 @@ class Tail:
     def _find_files(self, now: float) -> bool:
         """Take every file in hand that has unread lines. Returns whether some may have been lost."""
         kept = [file for file in self._held if file.intact()]
-        marks = self._released + [file.mark for file in self._held if file not in kept and file.mark.offset]
-        newest = self._held[-1] if self._held else None
+        newest_kept = bool(kept) and kept[-1] is self._held[-1]
         with contextlib.ExitStack() as undo:
-            siblings, fresh, steady = self._open_unknown(kept, undo)
-            present = {sibling.identity for sibling in siblings.values()} | {f.identity for f in fresh}
-            last_mark: Mark | None
-            if newest and newest in kept:
-                last_mark, complete, anchored = newest.mark, True, newest.identity in present
-                # In a folder that was replaced by its copy, the writers may use either file.
-                if not anchored and newest.mark.offset and not newest.said_farewell():
-                    copy = _seek_to(newest.mark, [file for file in fresh if file.path == self.path])
-                    resumed, steady = [copy] if copy else [], steady and not copy
-                else:
-                    resumed = []
-            else:
-                found = [_seek_to(mark, fresh, copied=newest is not None) for mark in marks]
-                resumed = [file for file in found if file]
-                last_mark = marks[-1] if marks else None
-                anchored = bool(found and found[-1])
-                complete = anchored or (not marks and newest is None)
-            unread = self._unread(fresh, resumed)
+            survey = self._survey(kept, undo)
+            trail = self._follow_held(survey) if newest_kept else self._follow_marks(survey)
+            unread = self._unread(survey.fresh, trail.resumed)
             rotated = [file for file in unread if file.path != self.path]
-            skipped = _skips_a_sequence(last_mark, newest if newest in kept else None, unread)
+            skipped = _skips_a_sequence(trail.sequence, unread)
             if skipped is None:
-                skipped = bool(rotated and not anchored) or any(
-                    siblings[file.path].rotation.named_by_second and not file.lived_a_second(now)
+                # Once the last file read is gone, the one after it may be gone too.
+                skipped = bool(rotated and not trail.found) or any(
+                    survey.siblings[file.path].rotation.named_by_second and not file.lived_a_second(now)
                     for file in rotated
                 )
             undo.pop_all()
-        taken = [file for file in fresh if file in resumed or file in unread]
-        self._replace_held(kept + taken, fresh, siblings)
         for file in unread:
-            file.follows_another = last_mark is not None or file is not unread[0]
+            file.follows_another = bool(self._held or self._released) or file is not unread[0]
             self.rotated_at = now if file.follows_another else self.rotated_at
-        return skipped or not complete or not steady
+        held = kept + [file for file in survey.fresh if file in trail.resumed or file in unread]
+        held.sort(key=lambda file: file.identity == survey.live)
+        if rotated and held[-1] in kept and not held[-1].mark.offset:
+            held[-1].seek(0)
+        self._replace_held(held, survey)
+        return skipped or trail.doubtful or not survey.steady
+
+    def _follow_held(self, survey: _Survey) -> _Trail:
+        newest = self._held[-1]
+        found = newest.identity in {sibling.identity for sibling in survey.siblings.values()}
+        copy = None
+        if not found and newest.mark.offset and not newest.said_farewell():
+            copy = _seek_to(newest.mark, [file for file in survey.fresh if file.path == self.path])
+        # In a folder that was replaced by its copy, the writers may have used either file.
+        return _Trail([copy] if copy else [], newest.sequence(), found, doubtful=copy is not None)
+
+    def _follow_marks(self, survey: _Survey) -> _Trail:
+        """After a restart, or after the live file was truncated."""
+        marks = self._released + [file.mark for file in self._held[-1:] if file.mark.offset]
+        if not marks:
+            return _Trail([], None, found=False, doubtful=bool(self._held))
+        files = [_seek_to(mark, survey.fresh) for mark in marks]
+        found = files[-1] is not None
+        return _Trail(list(filter(None, files)), marks[-1].sequence, found, doubtful=not found)
 
     def _unread(self, fresh: Sequence[Generation], resumed: Sequence[Generation]) -> list[Generation]:
         if any(file.path == self.path for file in resumed):
@@ -189,39 +218,35 @@ class Tail:
             if file not in resumed and (file.path == self.path or file.status().st_mtime_ns >= self._since_ns)
         ]
 
-    def _replace_held(
-        self, held: list[Generation], opened: Sequence[Generation], siblings: Mapping[str, _Sibling]
-    ) -> None:
-        for file in {*self._held, *opened} - set(held):
+    def _replace_held(self, held: list[Generation], survey: _Survey) -> None:
+        for file in {*self._held, *survey.fresh} - set(held):
             file.close()
         self._held, self._released = held, []
         in_hand = {file.identity for file in held}
-        self._settled = {Version.of(s.status) for s in siblings.values() if s.identity not in in_hand}
+        self._settled = {Version.of(s.status) for s in survey.siblings.values() if s.identity not in in_hand}
 
-    def _open_unknown(
-        self, kept: Sequence[Generation], undo: contextlib.ExitStack
-    ) -> tuple[dict[str, _Sibling], list[Generation], bool]:
-        """The siblings; the files not yet known, oldest first; and whether the folder held still for it."""
+    def _survey(self, kept: Sequence[Generation], undo: contextlib.ExitStack) -> _Survey:
+        """Looks again if a rotation came in between, since it may have hidden a file."""
         in_hand = {file.identity for file in kept}
         for _ in range(_LOOKS_AT_A_CHANGING_FOLDER):
             undo.close()
-            before, siblings = _status(self.path), self._siblings()
+            live, siblings = _identity(self.path), self._siblings()
             paths = [
                 path
                 for path, sibling in siblings.items()
                 if sibling.identity not in in_hand and Version.of(sibling.status) not in self._settled
             ]
-            opened: dict[tuple[int, int], Generation] = {}
-            for file in filter(None, map(self._open, [*paths, self.path])):
+            opened: dict[Identity, Generation] = {}
+            for file in filter(None, map(self._open, paths if live in in_hand else [*paths, self.path])):
                 undo.callback(file.close)
                 opened[file.identity] = file
-            after = _status(self.path)
-            inodes = [(s.status.st_ino, path) for path, s in siblings.items()]
-            if (before and before.st_ino) == (after and after.st_ino) and inodes == [
-                (s.status.st_ino, path) for path, s in self._siblings().items()
-            ]:
-                return siblings, list(opened.values()), True
-        return siblings, list(opened.values()), False
+            before, after = (
+                {path: s.identity for path, s in look.items()} for look in (siblings, self._siblings())
+            )
+            steady = before == after and live == _identity(self.path)
+            if steady:
+                break
+        return _Survey(live, siblings, list(opened.values()), steady)
 
     def _siblings(self) -> dict[str, _Sibling]:
         """By path, oldest first."""
@@ -245,29 +270,30 @@ def _status(path: str) -> os.stat_result | None:
         return None
 
 
-def _seek_to(mark: Mark, files: Sequence[Generation], *, copied: bool = False) -> Generation | None:
-    """Find the marked file or its copy. One `copied` before a truncation may end short of the mark."""
+def _identity(path: str) -> Identity | None:
+    status = _status(path)
+    return (status.st_dev, status.st_ino) if status else None
+
+
+def _seek_to(mark: Mark, files: Sequence[Generation]) -> Generation | None:
+    """Find the marked file, or else its copy, and go on there."""
     unplaced = [file for file in files if not file.mark.offset]
     for file in sorted(unplaced, key=lambda file: file.mark.inode != mark.inode):
-        itself = file.mark.inode == mark.inode
-        if not itself and file.said_farewell():
+        copy = file.mark.inode != mark.inode
+        if copy and file.said_farewell():
             continue
-        if file.holds(mark):
-            file.seek(mark.offset)
-            return file
-        if copied and not itself and file.begins_like(mark) and file.status().st_size < mark.offset:
-            file.seek(file.status().st_size)
+        size = file.status().st_size
+        # A copy that was made before a truncation can end short of what was read.
+        if file.holds(mark) or (copy and size < mark.offset and file.begins_like(mark)):
+            file.seek(min(size, mark.offset))
             return file
     return None
 
 
-def _skips_a_sequence(
-    mark: Mark | None, held: Generation | None, unread: Sequence[Generation]
-) -> bool | None:
+def _skips_a_sequence(last: int | None, unread: Sequence[Generation]) -> bool | None:
     """Event logs number their files, which tells a gap exactly. `None` where the numbers cannot tell."""
-    numbers = [held.sequence() if held else mark and mark.sequence]
-    numbers += [file.sequence() for file in unread if file.status().st_size]
-    known = [number for number in numbers if isinstance(number, int)]
+    numbers = [last, *(file.sequence() for file in unread if file.status().st_size)]
+    known = [number for number in numbers if number is not None]
     if known != numbers or known != sorted(set(known)):
         return None
     return any(after != before + 1 for before, after in itertools.pairwise(known))
