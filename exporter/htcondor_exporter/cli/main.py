@@ -9,7 +9,8 @@ from functools import partial
 from htcondor_exporter.cli.arguments import given_flags, parse_arguments
 from htcondor_exporter.cli.loading import SettingsError, load_settings
 from htcondor_exporter.cli.logs import configure_logging
-from htcondor_exporter.cli.serve import once, serve
+from htcondor_exporter.cli.serve import once, serve, web_guard
+from htcondor_exporter.web.guard import WebConfigError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -30,7 +31,9 @@ def _run(arguments: Sequence[str] | None) -> int:
     load = partial(load_settings, parsed.config_file, given_flags(parsed))
     try:
         settings = load()
-    except SettingsError as error:
+        # The other commands serve nothing, and may be run by someone who cannot read the key.
+        guard = web_guard(settings) if parsed.command == "serve" or parsed.config_check else None
+    except (SettingsError, WebConfigError) as error:
         print(f"htcondor-exporter: {error}", file=sys.stderr)
         return 2
     if parsed.config_check:
@@ -43,4 +46,5 @@ def _run(arguments: Sequence[str] | None) -> int:
         from htcondor_exporter.cli import replay  # The daemon has no use for all that this imports.
 
         return replay.run(settings, parsed.paths, parsed.format or "summary")
-    return serve(settings, load)
+    assert guard
+    return serve(settings, guard, load)

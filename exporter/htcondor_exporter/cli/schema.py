@@ -26,7 +26,9 @@ class Setting:
 
     @property
     def flag(self) -> str:
-        return "--" + ".".join(self.key).removesuffix(".enabled").replace("_", "-")
+        return "--" + ".".join(self.key).removesuffix(".enabled").replace("config_", "config.").replace(
+            "_", "-"
+        )
 
     @property
     def is_list(self) -> bool:

@@ -5,19 +5,35 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import closing
+from pathlib import Path
 
 from htcondor_exporter import __version__
-from htcondor_exporter.cli.loading import SettingsError
+from htcondor_exporter.cli.loading import SettingsError, _read_yaml
 from htcondor_exporter.cli.logs import configure_logging
 from htcondor_exporter.cli.settings import Settings
+from htcondor_exporter.cli.systemd import Notifier
 from htcondor_exporter.runtime.exporter import Exporter
+from htcondor_exporter.web.guard import Guard
 from htcondor_exporter.web.routes import Routes
 from htcondor_exporter.web.server import Server
 
 _log = logging.getLogger(__name__)
 
 
-def serve(settings: Settings, load_again: Callable[[], Settings]) -> int:
+def web_guard(settings: Settings) -> Guard:
+    """Raises `WebConfigError`."""
+
+    def read_yaml(path: Path) -> object:
+        try:
+            return _read_yaml(path)
+        except SettingsError as error:
+            raise ValueError(error) from error
+
+    return Guard(settings.web.config_file, read_yaml)
+
+
+def serve(settings: Settings, guard: Guard, load_again: Callable[[], Settings]) -> int:
+    systemd = Notifier()
     pending: set[int] = set()
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: pending.add(received))
@@ -25,7 +41,7 @@ def serve(settings: Settings, load_again: Callable[[], Settings]) -> int:
     servers = []
     for address in settings.web.listen_address:
         try:
-            servers.append(Server(address))
+            servers.append(Server(address, guard))
         except OSError as error:
             _log.error(
                 "cannot listen on %s: %s; choose another with --web.listen-address", address, error.strerror
@@ -34,14 +50,20 @@ def serve(settings: Settings, load_again: Callable[[], Settings]) -> int:
 
     with closing(Exporter(settings.for_runtime(), settings.state.directory())) as exporter:
         exporter.step()
+        fields = {"version": __version__, "protection": ", ".join(guard.last_good.protections) or "none"}
         for server in servers:
             server.start(Routes(exporter, settings.web.telemetry_path))
-            _log.info("listening on %s", server.address, extra={"fields": {"version": __version__}})
+            _log.info("listening on %s", server.address, extra={"fields": fields})
+        systemd.ready()
         while not pending - {signal.SIGHUP}:
             if signal.SIGHUP in pending:
                 pending.discard(signal.SIGHUP)
+                systemd.reloading()
                 _reload(exporter, settings, load_again)
+                systemd.ready()
             exporter.step()
+            systemd.alive()
+        systemd.stopping()
     _log.info("stopped")
     return 0
 

@@ -22,6 +22,10 @@ class Web(Options, frozen=True):
         Meta(description="Where to listen, as HOST:PORT, [IPV6]:PORT or :PORT.", min_length=1),
     ] = (ListenAddress("", 10618),)
     telemetry_path: Annotated[str, Meta(description="The path of the metrics.", pattern="^/")] = "/metrics"
+    config_file: Annotated[
+        Path | None,
+        Meta(description="A file that turns on TLS and passwords, as for Prometheus's exporters."),
+    ] = None
 
 
 class Log(Options, frozen=True):
@@ -47,7 +51,7 @@ class State(Options, frozen=True):
     dir: Annotated[
         Path | None,
         Meta(
-            description="Where to keep offsets and counters; else $STATE_DIRECTORY, else the user's state folder."
+            description="Where to keep the state; else $STATE_DIRECTORY, else ~/.local/state/htcondor-exporter."
         ),
     ] = None
 
@@ -89,6 +93,14 @@ class Paths(Options, frozen=True):
     ] = None
 
 
+class Backfill(Options):
+    step: Annotated[Duration, Meta(description="The time between the samples of a replay's backfill.")] = (
+        Duration(15)
+    )
+    job: Annotated[str, Meta(description="The `job` label of a backfill.")] = "htcondor"
+    instance: Annotated[str, Meta(description="The `instance` label of a backfill.")] = "replay"
+
+
 SECTIONS: dict[str, type[Options]] = {
     "web": Web,
     "log": Log,
@@ -96,6 +108,7 @@ SECTIONS: dict[str, type[Options]] = {
     "state": State,
     "htcondor": HTCondor,
     "path": Paths,
+    "backfill": Backfill,
 }
 
 
@@ -107,6 +120,7 @@ class Settings:
     state: State
     htcondor: HTCondor
     path: Paths
+    backfill: Backfill
     selection: Selection
     caps: Mapping[str, int]
 

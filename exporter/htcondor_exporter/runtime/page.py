@@ -1,7 +1,7 @@
 """The published page: immutable, and rendered family by family so that only what changed costs anything."""
 
 import gzip
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -67,6 +67,20 @@ class Page:
         """Do the costly part now, so that a scrape has only to join bytes."""
         for family in self.families:
             _ = family.text
+
+    def only(self, collectors: Set[str]) -> "Page":
+        """These collectors' families, and the exporter's own, less what those say of other collectors."""
+        families = []
+        for family in self.families:
+            if not family.collector and "collector" in family.metric.labels:
+                at = family.metric.labels.index("collector")
+                series = {
+                    labels: value for labels, value in family.series.items() if labels[at] in collectors
+                }
+                families += [Family("", family.metric, series)] if series else []
+            elif not family.collector or family.collector in collectors:
+                families.append(family)
+        return Page(families)
 
     def body(self, *, as_openmetrics: bool = False, gzipped: bool = False) -> bytes:
         form = (as_openmetrics, gzipped)

@@ -10,6 +10,7 @@ from prometheus_client.exposition import gzip_accepted
 
 from htcondor_exporter import __version__
 from htcondor_exporter.runtime.exporter import Exporter
+from htcondor_exporter.runtime.page import Page
 
 _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 _OPENMETRICS = "application/openmetrics-text; version=1.0.0; charset=utf-8"
@@ -46,13 +47,27 @@ class Routes:
         return route(request) if route else Response(b"Not found.\n", HTTPStatus.NOT_FOUND)
 
     def _metrics(self, request: Request) -> Response:
+        try:
+            page = self._filtered_page(request.query.get("collect[]", ()), request.query.get("exclude[]", ()))
+        except ValueError as error:
+            return Response(f"{error}\n".encode(), HTTPStatus.BAD_REQUEST)
         as_openmetrics = "application/openmetrics-text" in request.headers.get("Accept", "")
         gzipped = gzip_accepted(request.headers.get("Accept-Encoding", ""))
         return Response(
-            self._exporter.page.body(as_openmetrics=as_openmetrics, gzipped=gzipped),
+            page.body(as_openmetrics=as_openmetrics, gzipped=gzipped),
             content_type=_OPENMETRICS if as_openmetrics else _TEXT,
             headers={"Content-Encoding": "gzip"} if gzipped else {},
         )
+
+    def _filtered_page(self, collect: Sequence[str], exclude: Sequence[str]) -> Page:
+        if not (collect or exclude):
+            return self._exporter.page
+        if collect and exclude:
+            raise ValueError("Give collect[] or exclude[], not both.")
+        running = {hosted.collector.name for hosted in self._exporter.watch.hub.collectors}
+        if unknown := [name for name in collect if name not in running]:
+            raise ValueError(f"No collector {unknown[0]!r} is on. These are: {', '.join(sorted(running))}.")
+        return self._exporter.page.only(set(collect or running).difference(exclude))
 
     def _ready(self, _: Request) -> Response:
         if self._exporter.ready:
@@ -61,7 +76,8 @@ class Routes:
 
     def _landing_page(self, _: Request) -> Response:
         page = (
-            f'<!doctype html><html lang="en"><title>htcondor-exporter</title><h1>htcondor-exporter {__version__}</h1>'
+            '<!doctype html><html lang="en"><title>htcondor-exporter</title>'
+            f"<h1>htcondor-exporter {__version__}</h1>"
             f'<p><a href="{html.escape(self._telemetry_path)}">Metrics</a></p></html>'
         )
         return Response(page.encode(), content_type="text/html; charset=utf-8")

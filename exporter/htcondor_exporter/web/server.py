@@ -1,8 +1,10 @@
 """The listening sockets, and a bounded number of threads behind them."""
 
+import io
 import logging
 import re
 import socket
+import ssl
 import sys
 import threading
 from collections.abc import Callable
@@ -12,12 +14,12 @@ from socketserver import TCPServer, ThreadingMixIn
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+from htcondor_exporter.web.connections import BoundedStream, Connections, Limits, RequestTooLongError
+from htcondor_exporter.web.guard import Guard
+from htcondor_exporter.web.policy import Policy
 from htcondor_exporter.web.routes import Request, Response
 
 _log = logging.getLogger(__name__)
-
-_MOST_CONNECTIONS = 512
-_IDLE_TIMEOUT = 30
 
 
 class ListenAddress:
@@ -47,11 +49,13 @@ class ListenAddress:
 
 class Server(ThreadingMixIn, HTTPServer):
     daemon_threads = True
-    request_queue_size = 128
+    request_queue_size = 1024
 
-    def __init__(self, address: ListenAddress) -> None:
+    def __init__(self, address: ListenAddress, guard: Guard, limits: Limits | None = None) -> None:
         """Raises `OSError` if the address cannot be had."""
-        self._room = threading.Semaphore(_MOST_CONNECTIONS)
+        self.guard = guard
+        self.limits = limits or Limits()
+        self.connections = Connections(self.limits.connections)
         if ":" in address.host or (not address.host and socket.has_dualstack_ipv6()):
             self.address_family = socket.AF_INET6
         super().__init__((address.host, address.port), _Handler)
@@ -69,38 +73,71 @@ class Server(ThreadingMixIn, HTTPServer):
         # HTTPServer's own would look up this machine's name, and hang with its DNS.
         TCPServer.server_bind(self)
 
-    def verify_request(self, request: Any, client_address: Any) -> bool:
-        return self._room.acquire(blocking=False)
+    def get_request(self) -> tuple[socket.socket, Any]:
+        connection, client = self.socket.accept()
+        if context := (self.guard.policy() or self.guard.last_good).context:
+            # The handshake waits for the client, so it is left to the connection's own thread.
+            connection = context.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
+        self.connections.add(connection)
+        return connection, client
 
-    def process_request_thread(self, request: Any, client_address: Any) -> None:
-        try:
-            super().process_request_thread(request, client_address)
-        finally:
-            self._room.release()
+    def shutdown_request(self, request: Any) -> None:
+        self.connections.remove(request)
+        super().shutdown_request(request)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), OSError):
+        error = sys.exception()
+        if isinstance(error, OSError | RequestTooLongError):
+            _log.debug("dropped a connection from %s: %s", client_address[0], error)
+        else:
             _log.exception("a request failed")
 
 
 class _Handler(BaseHTTPRequestHandler):
     server: Server
+    rfile: io.BufferedReader
     protocol_version = "HTTP/1.1"
-    timeout = _IDLE_TIMEOUT
-    disable_nagle_algorithm = True
+
+    def setup(self) -> None:
+        self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        self._tls = self.request if isinstance(self.request, ssl.SSLSocket) else None
+        self._stream = BoundedStream(self.request)
+        self.rfile = io.BufferedReader(self._stream)
+        self.wfile = self._stream  # type: ignore[assignment]
+
+    def handle(self) -> None:
+        limits = self.server.limits
+        self._stream.bytes_left = limits.request_bytes
+        self._stream.allow(limits.request_seconds)
+        if self._tls:
+            self._tls.settimeout(limits.request_seconds)
+            self._tls.do_handshake()
+        self.close_connection = True
+        self.handle_one_request()
+        while not self.close_connection:
+            self._stream.bytes_left = limits.request_bytes
+            self._stream.allow(limits.idle_seconds)
+            self.rfile.peek(1)
+            self._stream.allow(limits.request_seconds)
+            self.handle_one_request()
 
     def do_GET(self) -> None:
-        try:
-            url = urlsplit(self.path)
-        except ValueError:
-            self.send_error(HTTPStatus.BAD_REQUEST)
+        policy = self.server.guard.policy()
+        if policy and policy.context is not (self._tls and self._tls.context):
+            # The client was verified under settings that are gone. It will connect again.
+            self.close_connection = True
             return
-        response = self.server.respond(Request(url.path, parse_qs(url.query), self.headers))
+        self.server.connections.note_request(self.request)
+        response = self._answer(policy) if policy else _refusal(HTTPStatus.INTERNAL_SERVER_ERROR)
+        self._stream.allow(self.server.limits.response_seconds)
         self.send_response(response.status)
         self.send_header("Content-Type", response.content_type)
         self.send_header("Content-Length", str(len(response.body)))
-        for header in response.headers.items():
+        for header in (dict(response.headers) | (policy.headers if policy else {})).items():
             self.send_header(*header)
+        if self.headers.get("Content-Length", "0") != "0" or "Transfer-Encoding" in self.headers:
+            # No route reads a body, and it must not pass for the next request.
+            self.send_header("Connection", "close")
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(response.body)
@@ -112,3 +149,20 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:  # noqa: A002
         _log.debug(format, *args)
+
+    def _answer(self, policy: Policy) -> Response:
+        certificate = self._tls.getpeercert() if self._tls else None
+        if status := policy.refusal(certificate, self.headers.get("Authorization", "")):
+            return _refusal(status)
+        try:
+            url = urlsplit(self.path)
+        except ValueError:
+            return _refusal(HTTPStatus.BAD_REQUEST)
+        query = parse_qs(url.query, keep_blank_values=True)
+        return self.server.respond(Request(url.path, query, self.headers))
+
+
+def _refusal(status: HTTPStatus) -> Response:
+    challenge = {"WWW-Authenticate": 'Basic realm="htcondor-exporter"'}
+    headers = challenge if status is HTTPStatus.UNAUTHORIZED else {}
+    return Response(f"{status.phrase}.\n".encode(), status, headers=headers)
