@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,14 +54,17 @@ class Procfs:
         return self._read(f"{pid}/cmdline").decode(errors="replace").removesuffix("\0").split("\0")
 
     def open_fds(self, pid: int) -> int | None:
-        folder = self.root / str(pid) / "fd"
-        try:
+        with suppress(OSError):
             # From Linux 6.2 anyone may read the count as the folder's size. A folder on a real
             # file system has a size too, but one that means nothing: only procfs has 1 KiB blocks.
-            stat = folder.stat()
+            stat = (self.root / str(pid) / "fd").stat()
             if stat.st_size and stat.st_blksize == 1024 and not stat.st_blocks:
                 return stat.st_size
-            return len(os.listdir(folder)) or None
+        return self.listed_fds(pid)
+
+    def listed_fds(self, pid: int) -> int | None:
+        try:
+            return len(os.listdir(self.root / str(pid) / "fd")) or None
         except OSError:
             return None
 

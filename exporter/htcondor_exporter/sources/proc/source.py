@@ -13,6 +13,7 @@ from htcondor_exporter.sources.base import Delivery, Source, SourceError, Source
 from htcondor_exporter.sources.bindings.client import QueryWindow
 from htcondor_exporter.sources.knobs import JOB_PROCESSES
 from htcondor_exporter.sources.layout import Layout, LocalDaemon
+from htcondor_exporter.sources.proc.fd_counts import counted_fds
 from htcondor_exporter.sources.proc.hooks import configured_hooks, hook_run_as
 from htcondor_exporter.sources.proc.procfs import ProcessStat, Procfs
 from htcondor_exporter.sources.processes import (
@@ -139,7 +140,7 @@ class ProcessSource(Source):
             start_time=boot_time + stat.started,
             cpu_seconds=stat.cpu_seconds,
             resident_bytes=stat.resident_bytes,
-            open_fds=self._procfs.open_fds(stat.pid),
+            open_fds=self._procfs.open_fds(stat.pid) or counted_fds(stat),
             max_fds=self._procfs.max_fds(stat.pid),
             workers=len(forks),
         )
