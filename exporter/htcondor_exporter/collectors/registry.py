@@ -2,11 +2,15 @@
 
 from htcondor_exporter.collectors.accounting import Accounting
 from htcondor_exporter.collectors.base import Collector
+from htcondor_exporter.collectors.daemons import Daemons
+from htcondor_exporter.collectors.dags import Dags
+from htcondor_exporter.collectors.disks import Disks
 from htcondor_exporter.collectors.efficiency import Efficiency
 from htcondor_exporter.collectors.events import Events
 from htcondor_exporter.collectors.hooks import Hooks
 from htcondor_exporter.collectors.jobs import Jobs
 from htcondor_exporter.collectors.logs import Logs
+from htcondor_exporter.collectors.machines import Machines
 from htcondor_exporter.collectors.negotiator import Negotiator
 from htcondor_exporter.collectors.process import Process
 from htcondor_exporter.collectors.shadows import Shadows
@@ -20,9 +24,13 @@ COLLECTORS: tuple[type[Collector], ...] = (
     Process,
     Hooks,
     Logs,
+    Disks,
+    Daemons,
     Slots,
     Jobs,
     Negotiator,
     Accounting,
     Efficiency,
+    Dags,
+    Machines,
 )

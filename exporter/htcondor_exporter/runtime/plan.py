@@ -14,6 +14,7 @@ from htcondor_exporter.sources.ads.pool import PoolSource
 from htcondor_exporter.sources.base import Need, Saved, Source, SourceKey
 from htcondor_exporter.sources.bindings.client import Client
 from htcondor_exporter.sources.configuration import ConfigurationSource
+from htcondor_exporter.sources.disks import DirectoryRoom, DiskSource, configured_directories
 from htcondor_exporter.sources.files.names import specs_in
 from htcondor_exporter.sources.files.needs import FileKind, FileSpec
 from htcondor_exporter.sources.files.plan import configured_files
@@ -84,6 +85,7 @@ class Planner:
         yield Planned(self._configuration)
         yield from self._files()
         yield from self._processes()
+        yield from self._disks()
         yield from self._pool_ads()
         for target in self._targets():
             yield from self._daemon(target)
@@ -113,6 +115,12 @@ class Planner:
         interval = self._options.interval or _HOST_INTERVAL
         source = ProcessSource(procfs, lambda: self.layout, needs, self._client.windows.copy, interval)
         yield Planned(source, tuple(needs))
+
+    def _disks(self) -> Iterator[Planned]:
+        log_dir, needs = self._options.log_dir, self._needs(DirectoryRoom)
+        paths = configured_directories(self.layout) | ({"log": str(log_dir)} if log_dir else {})
+        for directory, path in paths.items() if needs else ():
+            yield Planned(DiskSource(directory, path, needs, self._options.interval or _HOST_INTERVAL), path)
 
     def _pool_ads(self) -> Iterator[Planned]:
         managers = tuple(self.central_managers)

@@ -7,6 +7,11 @@ from enum import Enum, auto
 from htcondor_exporter.formats.table import Query, Table
 from htcondor_exporter.sources.base import Need
 
+KNOBS = "ConfigurationKnobs"
+"""An ad type for `PoolAds` that no daemon sends: one row, of the answering collector's numeric knobs."""
+OWN_AD_MARK = "MonitorSelfUserCpuTime"
+"""Central managers hold each other's ads. A collector adds this attribute to its own as it answers."""
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -15,6 +20,8 @@ class Answer:
     time: float
     tables: Sequence[Table]
     """One for each of the need's queries, in their order."""
+    address: str = ""
+    """For a collector's own ad, the entry of `COLLECTOR_HOST` that was asked."""
 
     @property
     def table(self) -> Table:

@@ -68,13 +68,18 @@ class DaemonSource(Source):
 
         table = with_retries(attempt, budget)
         row = next(iter(table), None)
-        if row is None:
+        name, address = target.name, ""
+        if target.daemon == "collector":
+            # A short CLASSAD_LIFETIME expires a healthy collector's own ad.
+            name, address = (row and row.text("Name")) or target.name, target.name
+        elif row is None:
             return Delivery(
                 dict.fromkeys(self._ad_needs, SourceError("it answers, but has no ad of its own"))
             )
-        name = (row.text("Name") or target.name) if target.daemon == "collector" else target.name
         now = time.time()
-        return Delivery({need: Answer(name, now, [table.for_another_reader()]) for need in self._ad_needs})
+        return Delivery(
+            {need: Answer(name, now, [table.for_another_reader()], address) for need in self._ad_needs}
+        )
 
     def _ask_queue(self, query: Query, budget: Budget) -> Table:
         def attempt() -> Table:

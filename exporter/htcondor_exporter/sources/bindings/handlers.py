@@ -1,8 +1,6 @@
 """The only module that imports `htcondor2`, and only a worker imports it."""
 
 import os
-import re
-import socket
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import singledispatch
@@ -18,6 +16,7 @@ from htcondor_exporter.sources import knobs
 from htcondor_exporter.sources.base import SourceError
 from htcondor_exporter.sources.bindings import requests
 from htcondor_exporter.sources.layout import Layout, LocalDaemon
+from htcondor_exporter.sources.needs import KNOBS, OWN_AD_MARK
 
 _AD_TYPES = {
     "accounting": htcondor2.AdType.Accounting,
@@ -36,7 +35,6 @@ _OWN_AD = {
     "schedd": (htcondor2.AdType.Schedd, "true"),
     "startd": (htcondor2.AdType.Startd, "SlotID == 1 && DynamicSlot =!= true"),
 }
-_COLLECTOR_PORT = "9618"
 # The bindings say this of any daemon, whatever went wrong.
 _UNHELPFUL = "Failed communication with collector."
 
@@ -79,13 +77,15 @@ def _confirm_settings(request: requests.ConfirmSettings) -> LocalDaemon:
         ads = _own_ads(request.address, local.daemon, ["Name"])
         if not ads:
             raise SourceError(f"the {local.daemon} has no ad yet")
-        name = ads[0]["Name"] if local.daemon == "schedd" else re.sub(r"^slot\d+@", "", ads[0]["Name"])
+        name = ads[0]["Name"] if local.daemon == "schedd" else ads[0]["Name"].split("@", 1)[-1]
     return msgspec.structs.replace(local, name=name, settings=settings, confirmed=True)
 
 
 @_answer.register
 def _query_collector(request: requests.QueryCollector) -> Table:
     query = request.query
+    if query.ad_type == KNOBS:
+        return tabulate([_knobs_ad(request.address, query.attributes)], query)
     ad_type, constraint = _AD_TYPES.get(query.ad_type.lower()), query.constraint
     if ad_type is None:
         ad_type, constraint = (
@@ -120,24 +120,20 @@ def _own_ads(address: str, daemon: str, attributes: Sequence[str]) -> list[Any]:
     ads: list[Any] = htcondor2.Collector(address).query(
         ad_type,
         constraint,
-        _projection([*attributes, "MyAddress"]),
+        _projection([*attributes, OWN_AD_MARK]),
         statistics="All:2" if len(attributes) > 1 else None,
     )
-    # Central managers hold each other's ads.
-    return [ad for ad in ads if _listens_at(ad, address)] if daemon == "collector" and len(ads) > 1 else ads
+    return [ad for ad in ads if OWN_AD_MARK in ad] if daemon == "collector" else ads
 
 
-def _listens_at(ad: Any, address: str) -> bool:
-    parts = re.match(r"<?\[?(?P<host>(?<=\[)[^\]]+|[^:?>]+)\]?(?::(?P<port>\d+))?", address)
-    contact = ad.get("MyAddress")
-    if not parts or not isinstance(contact, str):
-        return False
-    hosts = {parts["host"]}
-    with suppress(OSError):
-        hosts.update(str(found[4][0]) for found in socket.getaddrinfo(parts["host"], None))
-    fields = set(re.split(r"[<>?&=+]", contact.replace("[", "").replace("]", "")))
-    port = parts["port"] or _COLLECTOR_PORT
-    return any({f"{host}:{port}", f"{host.replace(':', '-')}-{port}"} & fields for host in hosts)
+def _knobs_ad(address: str, names: Sequence[str]) -> Any:
+    location = htcondor2.Collector(address).locate(htcondor2.DaemonType.Collector)
+    config = _Configuration(htcondor2.RemoteParam(location))
+    ad = classad2.ClassAd()
+    for name in names:
+        with suppress(KeyError, classad2.ClassAdException):
+            ad[name] = classad2.ExprTree(config[name])
+    return ad
 
 
 def _projection(expressions: Sequence[str]) -> list[str]:
