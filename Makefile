@@ -9,10 +9,10 @@ INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help test unit lint demo reference
+.PHONY: help test unit lint packages test-install demo reference
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
 
 test: lint ## Run the linters and every test; the live ones need root
 	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadgroup --durations=10
@@ -24,6 +24,13 @@ lint: $(INSTALLED) ## Run ruff and mypy
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+packages: $(INSTALLED) ## Build the sdist, the wheel, the .deb and the .rpm into dist/
+	command -v rpmbuild >/dev/null || [ "$$(id -u)" != 0 ] || { apt-get update -q && apt-get install -qy rpm; }
+	$(BIN)/python packages/build.py dist
+
+test-install: $(INSTALLED) ## Install by every route, and run the result; slow, and needs root
+	$(BIN)/pytest --durations=10 tests/install
 
 demo: $(INSTALLED) ## Run a throwaway pool, the exporter and Prometheus until Ctrl-C
 	@PYTHONPATH=tests exec $(BIN)/python -m lab.demo
