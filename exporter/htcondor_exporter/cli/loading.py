@@ -119,6 +119,8 @@ _PARSERS: dict[type, Callable[[str], object]] = {
 
 
 def _parse(wanted: type, value: object) -> object:
+    if isinstance(value, list | dict):
+        raise ValueError("expected a single value")
     return _PARSERS[wanted](str(value))
 
 

@@ -16,6 +16,8 @@ class RunSampler(msgspec.Struct):
 
     settled_before: float = 0
     polled_at: float = 0
+    unsettled_poll: float = 0
+    """The poll that the history must be read up to next."""
     from_queue: dict[str, float] = {}
     """When each reached the moment that is sampled."""
     from_history: dict[str, float] = {}
@@ -39,7 +41,10 @@ class RunSampler(msgspec.Struct):
 
     def settle(self, polled_at: float, history_read_to: float) -> None:
         self.polled_at = polled_at
-        read_to = min(polled_at, max(history_read_to, polled_at - _LONGEST_LAG))
-        self.settled_before = max(self.settled_before, read_to - _SLACK)
+        for poll in (self.unsettled_poll, polled_at):
+            # A history that cannot be read must not make the memory grow for ever.
+            if max(history_read_to, polled_at - _LONGEST_LAG) >= poll:
+                self.settled_before = max(self.settled_before, poll - _SLACK)
+                self.unsettled_poll = polled_at
         self.from_queue = {run: at for run, at in self.from_queue.items() if at >= self.settled_before}
         self.from_history = {run: at for run, at in self.from_history.items() if at >= self.settled_before}

@@ -46,9 +46,10 @@ class Tally:
         if (metric.name, labels) not in self._pinned:
             self._pinned.add((metric.name, self._find(metric, labels).labels))
 
-    def add(self, metric: Counter, *labels: str, amount: float = 1) -> None:
+    def add(self, metric: Counter, *labels: str, amount: float = 1, beyond_cap: int = 0) -> None:
+        """For what matters most, `beyond_cap` more values get a name, and keep it."""
         if amount > 0:
-            series = self._touch(metric, labels)
+            series = self._touch(metric, labels, beyond_cap)
             assert not isinstance(series.value, Distribution)
             series.value += amount
 
@@ -59,6 +60,15 @@ class Tally:
 
     def values(self, metric: Metric) -> dict[Labels, Value]:
         return {labels: series.value for labels, series in self._series.get(metric.name, {}).items()}
+
+    def fits(self, metric: Metric) -> bool:
+        """Whether what was saved under the metric's name has its shape."""
+        buckets = len(metric.empty().counts) if isinstance(metric, Histogram) else None
+        return all(
+            len(labels) == len(metric.labels)
+            and buckets == (len(value.counts) if isinstance(value, Distribution) else None)
+            for labels, value in self.values(metric).items()
+        )
 
     def expire(self, now: float) -> None:
         for name, all_series in self._series.items():
@@ -72,23 +82,24 @@ class Tally:
     def to_save(self) -> dict[str, list[Series]]:
         return {name: list(series.values()) for name, series in self._series.items() if series}
 
-    def _touch(self, metric: Metric, labels: Labels) -> Series:
-        series = self._find(metric, labels)
+    def _touch(self, metric: Metric, labels: Labels, beyond_cap: int = 0) -> Series:
+        series = self._find(metric, labels, beyond_cap)
         series.changed_at = int(self.now)
         self.changed.add(metric.name)
         return series
 
-    def _find(self, metric: Metric, labels: Labels) -> Series:
+    def _find(self, metric: Metric, labels: Labels, beyond_cap: int = 0) -> Series:
         all_series = self._series[metric.name]
         if labels not in all_series:
-            labels = tuple(self._admit(metric, *label) for label in enumerate(metric.checked(labels)))
+            checked = enumerate(metric.checked(labels))
+            labels = tuple(self._admit(metric, *label, beyond_cap) for label in checked)
         if labels not in all_series:
             zero = metric.empty() if isinstance(metric, Histogram) else 0
             all_series[labels] = Series(labels, zero, int(self.now))
             self.changed.add(metric.name)
         return all_series[labels]
 
-    def _admit(self, metric: Metric, position: int, value: str) -> str:
+    def _admit(self, metric: Metric, position: int, value: str, beyond_cap: int) -> str:
         """First come, first named: a value that lost its name would make its counter step back."""
         label = metric.labels[position]
         if label not in self._caps:
@@ -97,7 +108,7 @@ class Tally:
         if key not in self._named:
             self._named[key] = {labels[position] for labels in self._series[metric.name]} - {OTHER}
         named = self._named[key]
-        if value in named or len(named) < self._caps[label]:
+        if value in named or len(named) < self._caps[label] + beyond_cap:
             named.add(value)
             return value
         if len(self.folded[label]) < _MOST_FOLDED_VALUES:

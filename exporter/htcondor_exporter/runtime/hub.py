@@ -75,7 +75,10 @@ class Hub:
             for collector_type, options in selection.items():
                 saved = state.collectors.get(collector_type.name, CollectorState())
                 context = Context(options, _tally(caps, saved), self.findings, started, bytes(saved.memory))
-                self.collectors.append(HostedCollector(collector_type(context), context, caps))
+                collector = collector_type(context)
+                if misfit := next((m for m in collector.metrics if not context.tally.fits(m)), None):
+                    raise StateError(f"{misfit.name} has other labels or buckets there")
+                self.collectors.append(HostedCollector(collector, context, caps))
         except msgspec.DecodeError as error:
             raise StateError(str(error)) from error
         self._hosts = {need: hosted for hosted in self.collectors for need in hosted.subscriptions}

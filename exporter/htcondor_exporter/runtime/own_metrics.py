@@ -5,7 +5,7 @@ from htcondor_exporter.runtime.hub import BAD_VALUES
 
 UP = Gauge(
     "htcondor_up",
-    "1 if a central manager answers or, without pool scope, if the local master runs. For people, not alerts.",
+    "1 if a central manager answers or, without pool scope, if the local master runs. Not for alerts.",
 )
 CENTRAL_MANAGER_UP = Gauge(
     "htcondor_central_manager_up", "1 if the collector at this entry of COLLECTOR_HOST answers.", ("address",)
