@@ -43,6 +43,11 @@ def test_only_ads_with_equal_values_count_together(padding):
     assert table.counts == {(1,): 3, (Special.TRUE,): 1, ("1",): 1, (2,): 1, (1.00000000000001,): 1}
 
 
+def test_no_ad_is_lost_where_all_differ():
+    many = ads(*(f"A = {number % 2}; Unique = {number}" for number in range(12_000)))
+    assert tabulate(many, Query("Any", ("A",))).counts == {(0,): 6000, (1,): 6000}
+
+
 def test_groups_count_by_their_weight():
     groups = ads("A = 1; JobCount = 40", "A = 1; JobCount = 40", "A = 2 - 1; JobCount = 2")
     assert tabulate(groups, Query("Job", ("A",)), weight="JobCount").counts == {(1,): 82}

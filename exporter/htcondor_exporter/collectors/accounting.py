@@ -53,7 +53,7 @@ GROUP_USAGE_SECONDS = Counter(
 )
 GROUP_DEMAND = Gauge(
     "htcondor_group_demand",
-    "Requested: the weight of a group's running and idle jobs in the last cycle, without its subgroups.",
+    "Requested: the weight of a group's own running and idle jobs, as their schedds last advertised it.",
     _GROUP,
 )
 GROUP_QUOTA = Gauge(

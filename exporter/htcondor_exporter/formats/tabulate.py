@@ -11,6 +11,7 @@ from htcondor_exporter.formats.table import Cell, Query, Special, Table
 
 _LONGEST_TEXT = 4096
 _MOST_PROJECTED_ATTRIBUTES = 32
+_TRIAL_ADS = 10_000
 _LITERALS = {"true", "false", "undefined", "error"}
 
 
@@ -42,14 +43,18 @@ def _distinct(ads: Iterable[Any]) -> Iterator[tuple[Any, int]]:
     """Ads, each with how many are like it. Printing a projected ad is much cheaper than reading it."""
     examples: dict[str, Any] = {}
     counts: dict[str, int] = {}
-    for ad in ads:
+    remaining = iter(ads)
+    for seen, ad in enumerate(remaining, 1):
         if len(ad) > _MOST_PROJECTED_ATTRIBUTES:
             yield ad, 1
         elif (text := repr(ad)) in counts:
             counts[text] += 1
         else:
             examples[text], counts[text] = ad, 1
+            if seen == _TRIAL_ADS and len(counts) > seen * 0.95:
+                break  # Something, such as CpusUsage, differs in every ad.
     yield from zip(examples.values(), counts.values(), strict=True)
+    yield from ((ad, 1) for ad in remaining)
 
 
 def _reader(attribute: str) -> Callable[[Any], Cell]:
