@@ -1,0 +1,121 @@
+"""A finished run, from a record of history or epoch history: where it ran and how it ended."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from htcondor_exporter.formats.history import HistoryRecord
+
+CANARY_ATTRIBUTE = "HTCondorExporterCanary"
+"""True in the exporter's own jobs."""
+
+RUN_ATTRIBUTES = (
+    CANARY_ATTRIBUTE,
+    "BytesSent",
+    "ClusterId",
+    "Cmd",
+    "DAGManJobId",
+    "ExitBySignal",
+    "ExitCode",
+    "JobCurrentStartDate",
+    "JobStatus",
+    "JobUniverse",
+    "LastRemoteHost",
+    "NumShadowStarts",
+    "Out",
+    "Owner",
+    "ProcId",
+    "RemoteHost",
+    "StreamOut",
+    "TotalSubmitProcs",
+    "TransferOutputStats",
+    "VacateReasonCode",
+)
+
+_UNIVERSES_WITHOUT_MACHINE = (7, 9, 12)
+_COMPLETED = 4
+
+
+class Outcome(StrEnum):
+    SUCCESS = "success"
+    SUCCESS_UNCHECKED = "success_unchecked"
+    EMPTY_OUTPUT = "empty_output"
+    EXIT_NONZERO = "exit_nonzero"
+    SIGNAL = "signal"
+    INTERRUPTED = "interrupted"
+
+
+class Run(NamedTuple):
+    job: tuple[float | None, float | None]
+    machine: str
+    outcome: Outcome
+    stdout_arrived: bool
+    """Stdout was the only file sent back, and was not empty."""
+    workload: int
+    """The same for jobs that should fare alike."""
+    started: float | None
+    ended: float | None
+
+
+def run_of(record: HistoryRecord) -> Run | None:
+    """`None` for a canary, and for what never ran on an execute point."""
+    if record.type not in ("", "EPOCH") or record.number("JobUniverse") in _UNIVERSES_WITHOUT_MACHINE:
+        return None
+    slot = record.text("RemoteHost" if record.type else "LastRemoteHost")
+    if not slot or record.flag(CANARY_ATTRIBUTE):
+        return None
+    outcome = _outcome(record)
+    return Run(
+        job=(record.number("ClusterId"), record.number("ProcId")),
+        machine=slot.rpartition("@")[2][:255],
+        outcome=outcome,
+        stdout_arrived=outcome is Outcome.SUCCESS and _sent_stdout_alone(record),
+        workload=_workload(record),
+        started=record.number("JobCurrentStartDate"),
+        ended=record.time,
+    )
+
+
+def _outcome(record: HistoryRecord) -> Outcome:
+    if _was_interrupted(record):
+        return Outcome.INTERRUPTED
+    if record.flag("ExitBySignal"):
+        return Outcome.SIGNAL
+    code = record.number("ExitCode")
+    if code is None:
+        return Outcome.INTERRUPTED
+    if code:
+        return Outcome.EXIT_NONZERO
+    sent = _bytes_sent(record)
+    return Outcome.SUCCESS_UNCHECKED if sent is None else Outcome.SUCCESS if sent else Outcome.EMPTY_OUTPUT
+
+
+def _was_interrupted(record: HistoryRecord) -> bool:
+    """The exit attributes of such a run are those of HTCondor's own signal, or of an earlier run."""
+    if not record.type:
+        return record.number("JobStatus") != _COMPLETED
+    return record.number("VacateReasonCode") is not None
+
+
+def _bytes_sent(record: HistoryRecord) -> float | None:
+    """Without file transfer `BytesSent` is 0 whatever was printed, and it adds up over a job's runs."""
+    if not record.number("TransferOutputStats.CedarFilesCountLastRun"):
+        return None
+    total = record.number("BytesSent")
+    if not total or (record.number("NumShadowStarts") or 1) == 1:
+        return total
+    return None
+
+
+def _sent_stdout_alone(record: HistoryRecord) -> bool:
+    return (
+        record.number("TransferOutputStats.CedarFilesCountLastRun") == 1
+        and record.text("Out") not in (None, "/dev/null")
+        and not record.flag("StreamOut")
+    )
+
+
+def _workload(record: HistoryRecord) -> int:
+    """One user's program, within one cluster of several jobs, or else within one DAG if there is one."""
+    is_one_of_several = (record.number("TotalSubmitProcs") or 1) > 1
+    batch = record.number("ClusterId" if is_one_of_several else "DAGManJobId")
+    return hash((record.text("Owner"), record.text("Cmd"), batch))

@@ -1,0 +1,103 @@
+"""Recipes for two incidents: a bad machine among good ones, and a killed DAGMan."""
+
+import os
+import signal
+from pathlib import Path
+
+from lab.pool import Pool
+from lab.tree import NEWEST
+
+_FAULTS = {None: 'exec "$@"', "mute": 'exec "$@" >/dev/null', "fail": "exit 1"}
+_MACHINE = """
+    {knob} = $(STARTD)
+    {knob}_ARGS = -local-name {knob}
+    {knob}_ENVIRONMENT = "_CONDOR_NETWORK_HOSTNAME={name}.pool.test \\
+        _CONDOR_EXECUTE=$(LOCAL_DIR)/execute-{name} _CONDOR_STARTER_LOG=$(LOG)/StarterLog.{name} \\
+        _CONDOR_USER_JOB_WRAPPER=$(LOCAL_DIR)/bin/wrapper-{name}"
+    {knob}.STARTD_LOG = $(LOG)/StartLog.{name}
+    {knob}.STARTD_ADDRESS_FILE = $(LOG)/.startd_address.{name}
+    {knob}.STARTD_HISTORY = $(LOG)/startd_history.{name}
+    DAEMON_LIST = $(DAEMON_LIST) {knob}
+"""
+
+
+class ThreeMachines(Pool):
+    """Three healthy machines that share a file system. `machines[0]` is also the submit host."""
+
+    def __init__(self, version=NEWEST, config="", *, cpus=1, scripts=None):
+        super().__init__(version, f"NUM_CPUS = {cpus}", scripts=scripts)
+        self.configure("USER_JOB_WRAPPER = $(LOCAL_DIR)/bin/wrapper-host\nDC_DAEMON_LIST = + NODE2 NODE3")
+        self._names = {self.param("FULL_HOSTNAME"): "host"}
+        for name in ("node2", "node3"):
+            self.configure(_MACHINE.format(name=name, knob=name.upper()))
+            self.daemon_folder(f"execute-{name}")
+            self._names[f"{name}.pool.test"] = name
+        self.configure(config)
+        self.machines = list(self._names)
+        for machine in self.machines:
+            self.set_fault(machine, None)
+
+    def wait_until_up(self):
+        super().wait_until_up()
+        self.wait_for(
+            lambda: set(self.run("condor_status", "-af", "Machine").stdout.split()) == set(self.machines),
+            what="three machines",
+        )
+
+    def set_fault(self, machine, fault):
+        """From its next job on: "mute" discards stdout, "fail" exits 1 at once, and None repairs it."""
+        self.script(f"wrapper-{self._names[machine]}", _FAULTS[fault])
+
+    def submit_hostnames(self, count, *, seconds=1, transfer=True, user="alice"):
+        """Jobs that work for a while and print a line, to `work_dir/CLUSTER.PROC.out`.
+
+        Some 20 runs, on the good machines and the bad one, are enough for the exporter's verdict.
+        """
+        description = {
+            "executable": self.script(f"hostname-{seconds}", f"sleep {seconds}; hostname"),
+            "output": "$(ClusterId).$(ProcId).out",
+            "should_transfer_files": "YES" if transfer else "NO",
+        }
+        return self.submit(description, count, user=user)
+
+
+def submit_dag(pool, name, nodes="JOB A sleep.sub", *, user="alice"):
+    """Submit NAME.dag, and return the id of its DAGMan job once that runs.
+
+    Nodes may use sleep.sub (ten minutes), true.sub, false.sub, and never.sub, which matches no machine.
+    """
+    programs = {
+        "sleep": "/bin/sleep\narguments = 600",
+        "true": "/bin/true",
+        "false": "/bin/false",
+        "never": "/bin/true\nrequirements = false",
+    }
+    for stem, program in programs.items():
+        if not (path := pool.work_dir / f"{stem}.sub").exists():
+            resources = "transfer_executable = false\nrequest_memory = 32\nrequest_disk = 1024"
+            path.write_text(f"executable = {program}\n{resources}\nqueue\n")
+    (pool.work_dir / f"{name}.dag").write_text(f"{nodes}\n")
+    said = pool.run("condor_submit_dag", f"{name}.dag", user=user).stdout
+    job = said.partition("submitted to cluster ")[2].partition(".")[0] + ".0"
+    dagman_pid(pool, name)
+    return job
+
+
+def dagman_pid(pool, name):
+    """The pid of the DAGMan of NAME.dag, as soon as it runs."""
+
+    def find():
+        for each in pool.processes():
+            if Path(each.argv[0]).name.startswith("condor_scheduniv_exec") and f"{name}.dag" in each.argv:
+                return each.pid
+        return None
+
+    return pool.wait_for(find, what=f"the DAGMan of {name}.dag")
+
+
+def kill_dagman(pool, name, number=signal.SIGKILL):
+    """Signal the DAGMan of NAME.dag, and wait until the schedd has noticed. Returns its pid."""
+    pid = dagman_pid(pool, name)
+    os.kill(pid, number)
+    pool.wait_for(lambda: f"pid {pid} died" in pool.log("SchedLog"), what="the schedd to log the death")
+    return pid
