@@ -24,7 +24,7 @@ _LEVELS = [
         ("MaxJobsRunning", "max_shadows", "MAX_JOBS_RUNNING, the limit on shadows"),
         ("NumPendingClaims", "pending_claims", f"Matches whose slot is not claimed yet, {_CACHED}"),
         ("NumJobStartsDelayed", "delayed_job_starts", f"Jobs in line for a shadow, {_CACHED}"),
-        ("JobsUnmaterialized", "unmaterialized_jobs", "Jobs of factories that are not in the queue yet"),
+        ("JobsUnmaterialized", "unmaterialized_jobs", f"Jobs that factories have yet to queue, {_CACHED}"),
         ("Autoclusters", "autoclusters", "Sets of jobs that are alike to the negotiator"),
         ("NumUsers", "submitters", f"Submitters that the schedd advertises, {_CACHED}"),
         ("TotalFlockedJobs", "flocked_jobs", f"Jobs that run in other pools, {_CACHED}"),

@@ -29,6 +29,8 @@ class Reading(Generic[EntryT]):
     """What a stretch of a file held."""
 
     entries: list[EntryT] = field(default_factory=list)
+    blocks: list[bytes] = field(default_factory=list)
+    """The whole records themselves, for a need that searches them itself."""
     lines: int = 0
     skipped: int = 0
     """Records that were too long, cut or unreadable."""
@@ -96,7 +98,8 @@ class Reader(ABC, Generic[EntryT]):
             reading.skipped += 1
             self._advance(end.end(), reading)
         if not self._dropped_bytes and (length := self.whole(self._pending)):
-            self._parse(self._pending[:length], self._position, now, reading)
+            reading.blocks.append(self._pending[:length])
+            self._parse(reading.blocks[-1], self._position, now, reading)
             self._advance(length, reading)
         if len(self._pending) >= self.longest_record:
             dropped, self._pending = self._pending[:-_LONGEST_END], self._pending[-_LONGEST_END:]

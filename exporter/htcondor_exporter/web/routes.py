@@ -11,6 +11,7 @@ from prometheus_client.exposition import gzip_accepted
 from htcondor_exporter import __version__
 from htcondor_exporter.runtime.exporter import Exporter
 from htcondor_exporter.runtime.page import Page
+from htcondor_exporter.web.discovery import HostsUnknownError, target_groups
 
 _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 _OPENMETRICS = "application/openmetrics-text; version=1.0.0; charset=utf-8"
@@ -39,6 +40,7 @@ class Routes:
             "/": self._landing_page,
             "/-/healthy": lambda _: Response(b"Healthy.\n"),
             "/-/ready": self._ready,
+            "/sd": self._discovery,
             telemetry_path: self._metrics,
         }
 
@@ -68,6 +70,15 @@ class Routes:
         if unknown := [name for name in collect if name not in running]:
             raise ValueError(f"No collector {unknown[0]!r} is on. These are: {', '.join(sorted(running))}.")
         return self._exporter.page.only(set(collect or running).difference(exclude))
+
+    def _discovery(self, request: Request) -> Response:
+        try:
+            groups = target_groups(self._exporter.watch.hub, request.query)
+        except ValueError as error:
+            return Response(f"{error}\n".encode(), HTTPStatus.BAD_REQUEST)
+        except HostsUnknownError as error:
+            return Response(f"{error}\n".encode(), HTTPStatus.SERVICE_UNAVAILABLE)
+        return Response(groups, content_type="application/json")
 
     def _ready(self, _: Request) -> Response:
         if self._exporter.ready:

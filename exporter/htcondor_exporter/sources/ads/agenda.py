@@ -68,7 +68,7 @@ class Agenda:
             tables, item.error = {}, error
         if item.pace is Pace.SLOW:
             item.due_at = began + self._timing.slow_interval - self._timing.interval / 2
-        if self._rest_after_failure or not item.error:
+        if self._rest_after_failure or item.pace is Pace.APART or not item.error:
             item.rest_until = time.monotonic() + budget.spent * self._timing.rest_factor
         if item.error:
             yield Delivery(dict.fromkeys(item.needs, item.error))

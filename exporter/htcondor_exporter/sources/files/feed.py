@@ -20,6 +20,7 @@ from htcondor_exporter.sources.files.needs import (
     HistoryRecords,
     JobEvents,
     LogMessages,
+    LogText,
 )
 
 _READERS: Mapping[FileKind, Callable[[FileSpec, str, int, Clock], Reader[Any]]] = {
@@ -67,7 +68,7 @@ class Feed:
                 self.spec,
                 path,
                 time,
-                () if isinstance(need, FileActivity) or need in resting else reading.entries,
+                () if need in resting else _entries(need, reading),
                 *counts,
                 caught_up,
             )
@@ -97,10 +98,18 @@ def rivals(need: FileNeed[Any], spec: FileSpec, beside: Iterable[FileSpec]) -> l
     ]
 
 
+def _entries(need: FileNeed[Any], reading: Reading[Any]) -> Sequence[Any]:
+    if isinstance(need, LogText):
+        return need.search(reading.blocks)
+    return () if isinstance(need, FileActivity) else reading.entries
+
+
 def _wants(need: FileNeed[Any], spec: FileSpec) -> bool:
     match need:
         case LogMessages():
             return spec.kind is FileKind.DAEMON_LOG and (need.logs is None or spec.log in need.logs)
+        case LogText():
+            return spec.kind is FileKind.DAEMON_LOG and spec.log == need.log
         case HistoryRecords():
             return spec.kind is need.kind
         case JobEvents():

@@ -1,6 +1,6 @@
 """The files that can be followed, and the needs that are answered from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Generic, TypeVar
@@ -78,6 +78,15 @@ class LogMessages(FileNeed[LogMessage]):
 
     logs: frozenset[str] | None = None
     """Only these logs, by their `log` label."""
+
+
+@dataclass(frozen=True, eq=False)
+class LogText(FileNeed[EntryT]):
+    """What a search finds in all the lines of one daemon log."""
+
+    log: str
+    search: Callable[[Sequence[bytes]], Sequence[EntryT]]
+    """Is given blocks of whole lines in the file's own thread, where it delays no collector."""
 
 
 @dataclass(frozen=True, eq=False)
