@@ -106,9 +106,8 @@ class Accounting(Collector):
 
     def _on_accounts(self, answer: Answer) -> Iterator[Sample]:
         accounts = [
-            (row.text("NegotiatorName") or UNKNOWN, name, amount(row, "LastUpdate"), row)
+            (row.text("NegotiatorName") or UNKNOWN, row.text("Name"), amount(row, "LastUpdate"), row)
             for row in answer.table
-            if (name := row.text("Name"))
         ]
         # The root group's ad follows those of the active submitters. One that is older than it was not
         # sent again, and keeps its last usage until the collector lets it expire.
@@ -117,7 +116,7 @@ class Accounting(Collector):
             if time:
                 yield LAST_UPDATE(time, negotiator)
             # This is how the accountant itself tells a group from a submitter.
-            if "@" not in name:
+            if name and "@" not in name:
                 yield from _group(row, negotiator, name)
             elif not time or time >= cycles.get(negotiator, 0):
                 yield from _submitter(row, negotiator, name)
@@ -129,8 +128,12 @@ def _group(row: Row, negotiator: str, name: str) -> Iterator[Sample]:
     yield from _copied(row, _OF_GROUPS, (negotiator, name))
 
 
-def _submitter(row: Row, negotiator: str, name: str) -> Iterator[Sample]:
+def _submitter(row: Row, negotiator: str, name: str | None) -> Iterator[Sample]:
     group = row.text("AccountingGroup") or UNKNOWN
+    if not name:
+        # A job can name an account that is not UTF-8. Several may be here, and only their usage adds up.
+        yield from _copied(row, {"WeightedResourcesUsed": USAGE}, (negotiator, UNKNOWN, UNKNOWN, group))
+        return
     labels = (negotiator, name, _user(name, group), group)
     yield from _copied(row, _OF_SUBMITTERS, labels)
     if (ceiling := row.number("Ceiling", optional=True)) is not None and ceiling >= 0:
