@@ -2,8 +2,9 @@
 
 import os
 import signal
-from pathlib import Path
+from itertools import pairwise
 
+from lab.ordinary import USER, give
 from lab.pool import Pool
 from lab.tree import NEWEST
 
@@ -27,6 +28,7 @@ class ThreeMachines(Pool):
     def __init__(self, version=NEWEST, config="", *, cpus=1, scripts=None):
         super().__init__(version, f"NUM_CPUS = {cpus}", scripts=scripts)
         self.configure("USER_JOB_WRAPPER = $(LOCAL_DIR)/bin/wrapper-host\nDC_DAEMON_LIST = + NODE2 NODE3")
+        self.configure("SEC_DEFAULT_AUTHENTICATION_METHODS = IDTOKENS FS")
         self._names = {self.param("FULL_HOSTNAME"): "host"}
         for name in ("node2", "node3"):
             self.configure(_MACHINE.format(name=name, knob=name.upper()))
@@ -88,7 +90,7 @@ def dagman_pid(pool, name):
 
     def find():
         for each in pool.processes():
-            if Path(each.argv[0]).name.startswith("condor_scheduniv_exec") and f"{name}.dag" in each.argv:
+            if ("-Dag", f"{name}.dag") in pairwise(each.argv):
                 return each.pid
         return None
 
@@ -101,3 +103,16 @@ def kill_dagman(pool, name, number=signal.SIGKILL):
     os.kill(pid, number)
     pool.wait_for(lambda: f"pid {pid} died" in pool.log("SchedLog"), what="the schedd to log the death")
     return pid
+
+
+def canary_flags(pool):
+    """The flags that turn the canary on. Call it on a running pool: on 23.9 it makes a token."""
+    if pool.version != "23.9":
+        return ["--collector.canary"]
+    tokens = pool.folder / "canary-tokens"
+    tokens.mkdir(exist_ok=True)
+    made = pool.run("condor_token_create", "-identity", f"{USER.pw_name}@pool.test")
+    (tokens / "canary").write_text(made.stdout)
+    (tokens / "canary").chmod(0o600)
+    give(tokens / "canary")
+    return ["--collector.canary", f"--htcondor.token-dir={tokens}"]

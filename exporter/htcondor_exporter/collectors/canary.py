@@ -1,12 +1,23 @@
-"""A tiny real job for each machine in turn. It sees what history cannot: empty output without file transfer."""
+"""A tiny real job for each machine in turn. It sees what history cannot: output lost without transfer."""
 
-from htcondor_exporter.collectors.metrics import Counter, Gauge
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from htcondor_exporter.collectors.base import Collector, Context, Options, Subscription
+from htcondor_exporter.collectors.findings import FindingKind, Severity
+from htcondor_exporter.collectors.metrics import Counter, Gauge, Sample
+from htcondor_exporter.formats.codes import hold_reason
+from htcondor_exporter.formats.duration import Duration
+from htcondor_exporter.sources.canary.needs import Canaries, Mode, Report, Result
 
 SUCCESS = Gauge(
     "htcondor_canary_success",
-    "1 if the last canary that ran on this machine exited 0 and its output file held what it printed, else 0. "
-    "A canary that could not run changes nothing. A failing machine is tried again about once a minute, "
-    "and a 0 that no run has renewed for 30 minutes leaves the page.",
+    "1 if the last canary that ran on this machine exited 0 and its output file held what it printed, "
+    "else 0. A canary that could not run changes nothing. A failing machine is tried again about once a "
+    "minute, and a 0 that no run has renewed for 30 minutes leaves the page.",
     ("machine", "mode"),
     merge=min,
 )
@@ -30,3 +41,99 @@ OLDEST_VERDICT = Gauge(
     ("mode",),
     merge=min,
 )
+
+FAILED = FindingKind(
+    "canary_failed",
+    Severity.CRITICAL,
+    "A canary ran on a machine, and failed or lost its output",
+    "Look at USER_JOB_WRAPPER and the StarterLog there. If only shared_fs fails, look at its mounts and its "
+    "FILESYSTEM_DOMAIN. To keep jobs away meanwhile: condor_off -startd -peaceful -name MACHINE.",
+)
+HELD = FindingKind(
+    "canary_held",
+    Severity.NOTICE,
+    "A canary was held, and so gave no verdict",
+    "In shared_fs mode, --collector.canary.directory must be a folder that the machine shares. "
+    "condor_history -const HTCondorExporterCanary -af LastHoldReason gives the reasons.",
+)
+
+
+class CanaryOptions(Options, frozen=True):
+    interval: Annotated[Duration, Meta(description="The time from one canary to the next.")] = Duration(20)
+    timeout: Annotated[
+        Duration, Meta(description="How long a canary may take before it is removed, with no verdict.")
+    ] = Duration(600)
+    directory: Annotated[
+        Path | None,
+        Meta(
+            description="Where the canaries' files go, best on the shared file system; "
+            "else htcondor-canary in $STATE_DIRECTORY, else in the home folder."
+        ),
+    ] = None
+    shared_fs: Annotated[
+        bool, Meta(description="Also test without file transfer, on machines of this FILESYSTEM_DOMAIN.")
+    ] = True
+    constraint: Annotated[
+        str, Meta(description="Test only machines with a slot for which this ClassAd expression is true.")
+    ] = "true"
+    submit: Annotated[
+        tuple[Annotated[str, Meta(pattern=r"^\s*\+?[\w.]+\s*=[^\n]*$")], ...],
+        Meta(description="A line to add to the submit description, such as accounting_group=ops."),
+    ] = ()
+
+
+class Canary(Collector):
+    """Sends a tiny real job to each machine in turn, and reads its output. It writes to the pool."""
+
+    name = "canary"
+    metrics = (SUCCESS, LAST_VERDICT, RUNS, MACHINES, COVERED, OLDEST_VERDICT)
+    options_type = CanaryOptions
+    on_by_default = False
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._options = context.settings(CanaryOptions)
+        self._modes = list(Mode) if self._options.shared_fs else [Mode.TRANSFER]
+
+    def subscriptions(self) -> Iterable[Subscription[Any]]:
+        options = self._options
+        lines = (line.partition("=") for line in options.submit)
+        need = Canaries(
+            interval=options.interval,
+            timeout=options.timeout,
+            modes=self._modes,
+            constraint=options.constraint,
+            directory=options.directory,
+            commands={_command(name): value.strip() for name, _, value in lines},
+        )
+        yield Subscription(need, self._on_report)
+
+    def _on_report(self, report: Report) -> Iterator[Sample]:
+        for mode in self._modes:
+            for result in Result:
+                self.tally.pin(RUNS, mode.value, result.value)
+            yield MACHINES(0, mode.value)
+            yield COVERED(0, mode.value)
+
+        for (machine, mode), result, hold_code in report.endings:
+            self.tally.add(RUNS, mode.value, result.value)
+            if result is Result.HELD:
+                self.findings.note(
+                    HELD, report.time, machine=machine, mode=mode, reason=hold_reason(hold_code)
+                )
+            elif result.is_verdict and result is not Result.SUCCESS:
+                self.findings.note(FAILED, report.time, machine=machine, mode=mode, result=result)
+
+        for (machine, mode), verdict in report.verdicts.items():
+            yield MACHINES(1, mode.value)
+            if verdict:
+                yield COVERED(1, mode.value)
+                yield SUCCESS(int(verdict.passed), machine, mode.value)
+                yield LAST_VERDICT(verdict.time, machine, mode.value)
+                yield OLDEST_VERDICT(verdict.time, mode.value)
+
+
+def _command(name: str) -> str:
+    """Commands ignore case, and `+Name` is short for `My.Name`."""
+    name = name.strip().replace("+", "My.")
+    return name if "." in name else name.lower()

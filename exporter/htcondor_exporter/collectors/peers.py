@@ -75,7 +75,7 @@ class Comparison:
 
     def add(self, run: Run, time: float, *, bad: bool) -> None:
         key, machine = run.workload, run.machine
-        workload = self._workloads[key] = self._workloads.pop(key, None) or _Workload()
+        workload = self._workloads[key] = self._workloads.pop(key, _Workload())
         if len(self._workloads) > _MOST_WORKLOADS:
             self._forget(next(iter(self._workloads)))
         self._changed.add(key)

@@ -2,6 +2,7 @@
 
 from htcondor_exporter.collectors.accounting import Accounting
 from htcondor_exporter.collectors.base import Collector
+from htcondor_exporter.collectors.canary import Canary
 from htcondor_exporter.collectors.custom import Custom
 from htcondor_exporter.collectors.daemons import Daemons
 from htcondor_exporter.collectors.dags import Dags
@@ -34,5 +35,6 @@ COLLECTORS: tuple[type[Collector], ...] = (
     Efficiency,
     Dags,
     Machines,
+    Canary,
     Custom,
 )

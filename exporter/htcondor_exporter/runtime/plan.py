@@ -13,6 +13,8 @@ from htcondor_exporter.sources.ads.daemon import DaemonSource, Target
 from htcondor_exporter.sources.ads.pool import PoolSource
 from htcondor_exporter.sources.base import Need, Saved, Source, SourceKey
 from htcondor_exporter.sources.bindings.client import Client
+from htcondor_exporter.sources.canary.needs import Canaries
+from htcondor_exporter.sources.canary.source import CanarySource
 from htcondor_exporter.sources.configuration import ConfigurationSource
 from htcondor_exporter.sources.disks import DirectoryRoom, DiskSource, configured_directories
 from htcondor_exporter.sources.files.names import specs_in
@@ -42,7 +44,8 @@ class Planned(NamedTuple):
 
 
 class Planner:
-    def __init__(self, options: RuntimeOptions, hub: Hub, client: Client) -> None:
+    def __init__(self, options: RuntimeOptions, hub: Hub, client: Client, *, may_write: bool = False) -> None:
+        self._may_write = may_write
         self._options = options
         self._hub = hub
         self._client = client
@@ -79,7 +82,8 @@ class Planner:
 
     def basis(self) -> object:
         """All that the plan follows from: it need be made again only when this changes."""
-        return self._configuration.layout, self._listed(), self._unlisted_but_answering()
+        layout = self._configuration.layout
+        return self._has_read_configuration(), layout, self._listed(), self._unlisted_but_answering()
 
     def plan(self) -> Iterator[Planned]:
         yield Planned(self._configuration)
@@ -87,6 +91,7 @@ class Planner:
         yield from self._processes()
         yield from self._disks()
         yield from self._pool_ads()
+        yield from self._canary()
         for target in self._targets():
             yield from self._daemon(target)
 
@@ -136,6 +141,14 @@ class Planner:
             yield Planned(self._pool, managers)
             if apart:
                 yield Planned(source(SourceKey("custom_pool"), apart), managers)
+
+    def _canary(self) -> Iterator[Planned]:
+        pool, timeout = self._options.pool, self._options.timeout
+        for need in self._needs(Canaries) if self._may_write and self._has_read_configuration() else ():
+            yield Planned(CanarySource(need, lambda: self.layout, pool, self._client, self._saved, timeout))
+
+    def _has_read_configuration(self) -> bool:
+        return ConfigurationSource.key in self._hub.sources
 
     def _targets(self) -> Iterator[Target]:
         for address in self.central_managers:

@@ -12,6 +12,7 @@ from htcondor_exporter.runtime.runner import Runner
 from htcondor_exporter.sources.base import Need, SourceError, SourceKey
 from htcondor_exporter.sources.bindings.client import Client
 from htcondor_exporter.sources.bindings.workers import Workers
+from htcondor_exporter.sources.canary.source import CanarySource
 from htcondor_exporter.sources.configuration import ConfigurationSource
 from htcondor_exporter.sources.proc.source import ProcessSource
 
@@ -33,7 +34,8 @@ class Watch:
         self._workers = Workers(
             dict.fromkeys(token_knobs, str(options.token_dir)) if options.token_dir else {}
         )
-        self.planner = Planner(options, hub, Client(self._workers, self._count_query))
+        # A single round could not clear up after itself, so only the daemon writes to the pool.
+        self.planner = Planner(options, hub, Client(self._workers, self._count_query), may_write=repeat)
         self._basis: object = None
         self._running: dict[SourceKey, tuple[Runner, Hashable]] = {}
         self._without_targets: Sequence[Need[Any]] = ()
@@ -67,6 +69,9 @@ class Watch:
     def stop(self) -> None:
         for runner, _ in self._running.values():
             runner.stop()
+        for runner, _ in self._running.values():
+            if isinstance(runner.source, CanarySource):
+                runner.source.withdraw()
         self._workers.close()
 
     def _follow_plan(self) -> None:

@@ -1,6 +1,7 @@
 """The only module that imports `htcondor2`, and only a worker imports it."""
 
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import singledispatch
@@ -35,6 +36,7 @@ _OWN_AD = {
     "schedd": (htcondor2.AdType.Schedd, "true"),
     "startd": (htcondor2.AdType.Startd, "SlotID == 1 && DynamicSlot =!= true"),
 }
+_LOOKS_AFTER_REMOVAL = 5
 # The bindings say this of any daemon, whatever went wrong.
 _UNHELPFUL = "Failed communication with collector."
 
@@ -99,8 +101,7 @@ def _query_collector(request: requests.QueryCollector) -> Table:
 @_answer.register
 def _query_queue(request: requests.QueryQueue) -> Table:
     query = request.query
-    location = classad2.ClassAd({"MyAddress": request.address, "CondorVersion": htcondor2.version()})
-    schedd = htcondor2.Schedd(location)
+    schedd = _schedd_at(request.address)
     if not query.grouped:
         return tabulate(schedd.query(query.constraint, _projection(query.attributes)), query)
     # The schedd applies the constraint to the groups too, so one that reads outside them matches nothing.
@@ -113,6 +114,31 @@ def _query_queue(request: requests.QueryQueue) -> Table:
 def _query_daemon(request: requests.QueryDaemon) -> Table:
     ads = _own_ads(request.address, request.daemon, request.attributes)
     return tabulate(ads[:1], Query(request.daemon, request.attributes))
+
+
+@_answer.register
+def _read_knob(request: requests.ReadKnob) -> str:
+    return str(htcondor2.param.get(request.name, ""))
+
+
+@_answer.register
+def _submit_job(request: requests.SubmitJob) -> None:
+    _schedd_at(request.address).submit(htcondor2.Submit(request.description))
+
+
+@_answer.register
+def _remove_jobs(request: requests.RemoveJobs) -> None:
+    schedd = _schedd_at(request.address)
+    for look in range(_LOOKS_AFTER_REMOVAL):
+        if not schedd.query(request.constraint, ["ClusterId"], limit=1):
+            return
+        if look == 0:
+            schedd.act(htcondor2.JobAction.Remove, request.constraint)
+        time.sleep(0.5)
+
+
+def _schedd_at(address: str) -> Any:
+    return htcondor2.Schedd(classad2.ClassAd({"MyAddress": address, "CondorVersion": htcondor2.version()}))
 
 
 def _own_ads(address: str, daemon: str, attributes: Sequence[str]) -> list[Any]:

@@ -46,3 +46,24 @@ class QueryDaemon(Request[Table]):
     address: str
     daemon: str
     attributes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ReadKnob(Request[str]):
+    """Its value for the tools of this machine; empty if it has none."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class SubmitJob(Request[None]):
+    address: str
+    description: dict[str, str]
+
+
+@dataclass(frozen=True)
+class RemoveJobs(Request[None]):
+    """It waits a moment for them to leave the queue."""
+
+    address: str
+    constraint: str

@@ -1,0 +1,1 @@
+"""The canary: the only source that writes to the pool."""
