@@ -80,6 +80,20 @@ def test_runs_between_polls_are_sampled_and_earlier_ones_are_not(pool, make_expo
     assert exporter.scrape().value(f"{LATENCY}_count") == 2
 
 
+def test_stamps_that_a_user_makes_up_are_not_believed(pool, make_exporter):
+    exporter = make_exporter(pool, start=False)
+    job = "executable = /bin/sleep\narguments = 600\n+ServerTime = 9999999999"
+    (forged,) = pool.submit(job)
+    pool.wait_for(lambda: pool.jobs("JobCurrentStartExecutingDate > 0"), what="the job to run")
+    exporter.start()
+    pool.run("condor_qedit", forged, "JobCurrentStartDate", "9999999999", user="alice")
+
+    pool.submit(job, 2)
+    page = exporter.wait_for_value(f"{LATENCY}_count", lambda count: count >= 2)
+    assert page.value(f"{LATENCY}_sum") < 600
+    empty_queue(pool)
+
+
 def test_a_shadow_that_is_slow_to_come_up_shows_in_startup_alone(pool, make_exporter):
     wrapper = pool.script(
         "slow_shadow", 'case "$1" in -classad) ;; *) sleep 4;; esac\nexec condor_shadow "$@"'

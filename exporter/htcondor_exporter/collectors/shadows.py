@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from htcondor_exporter.collectors.base import Collector, Context, Subscription
-from htcondor_exporter.collectors.findings import FindingKind, Severity
+from htcondor_exporter.collectors.findings import FindingKind, Place, Severity
 from htcondor_exporter.collectors.metrics import UNKNOWN, Gauge, Histogram, Sample
 from htcondor_exporter.collectors.run_sampler import RunSampler
 from htcondor_exporter.formats.history import HistoryRecord
@@ -62,11 +62,15 @@ _IS_WAITING = (
 _RUN_ATTRIBUTES = (
     "ClusterId",
     "ProcId",
+    "QDate",
     "EnteredCurrentStatus",
     "JobCurrentStartDate",
     "JobCurrentStartExecutingDate",
     "ActivationSetupDuration",
 )
+_CLOCK_SKEW = 5
+
+_Numbers = Callable[[str], float | None]
 
 
 class _ScheddMemory(msgspec.Struct):
@@ -111,16 +115,18 @@ class Shadows(Collector):
             f"(JobStatus == 2 || JobStatus == 7) && {_HAS_SHADOW_UNIVERSE}"
             f" && (({_IS_WAITING}) || (ShadowBday =!= undefined && {is_new}))"
         )
-        attributes = (*_RUN_ATTRIBUTES, "QDate", "ServerTime", "ShadowBday", _IS_WAITING)
+        attributes = (*_RUN_ATTRIBUTES, "ServerTime", "ShadowBday", _IS_WAITING)
         return [Query("Job", attributes, constraint, grouped=False)]
 
     def _on_queue(self, answer: Answer) -> Iterator[Sample]:
         schedd = answer.name
         self.tally.pin(SPAWN_LATENCY, schedd)
         self.tally.pin(STARTUP, schedd)
+        polled_at = max((row.number("ServerTime", 0) or 0 for row in answer.table), default=0)
+        now = polled_at or answer.time
         waiting = [row for row in answer.table if row.flag(_IS_WAITING)]
         yield WAITING(sum(row.count for row in waiting), schedd)
-        waits = [(wait, row) for row in waiting if (wait := _wait(row, answer.time)) is not None]
+        waits = [(wait, row) for row in waiting if (wait := _wait(row, now)) is not None]
         if waits:
             longest, row = max(waits, key=lambda entry: entry[0])
             yield OLDEST_WAIT(longest, schedd)
@@ -129,11 +135,9 @@ class Shadows(Collector):
         elif not waiting:
             yield OLDEST_WAIT(0, schedd)
 
-        polled_at = None
         for row in answer.table:
-            polled_at = row.number("ServerTime", optional=True) or polled_at
             if row.has("ShadowBday"):
-                self._sample(schedd, partial(row.number, optional=True))
+                self._sample(schedd, partial(row.number, optional=True), now)
         # A saved queue may be a part of the whole, and so settles nothing.
         if polled_at and not self._replaying:
             memory = self._of(schedd)
@@ -145,31 +149,35 @@ class Shadows(Collector):
         for record in batch.entries:
             if record.type == "EPOCH" and record.number("JobUniverse") not in _UNIVERSES_WITHOUT_SHADOW:
                 schedd = batch.file.schedd or (record.text("GlobalJobId") or UNKNOWN).partition("#")[0]
-                self._sample(schedd, record.number, ended_at=record.time or batch.time)
+                self._sample(schedd, record.number, record.time or batch.time, record)
         if batch.file.schedd:
             self._of(batch.file.schedd).has_epoch_history = True
             if batch.caught_up:
                 self._history_read_to[batch.file.schedd] = batch.time
 
-    def _sample(
-        self, schedd: str, number: Callable[[str], float | None], ended_at: float | None = None
-    ) -> None:
-        forked, job = number("JobCurrentStartDate"), _job_id(number)
+    def _sample(self, schedd: str, number: _Numbers, now: float, epoch: HistoryRecord | None = None) -> None:
+        forked, job = _stamp(number, "JobCurrentStartDate", now), _job_id(number)
         if not forked or not job or forked < self._since:
             return
-        memory, run = self._of(schedd), f"{job}@{forked:.0f}"
+        memory, run, ended_at = self._of(schedd), f"{job}@{forked:.0f}", now if epoch else None
 
-        marked = number("EnteredCurrentStatus")
+        marked = _stamp(number, "EnteredCurrentStatus", now)
         # The two stamps of a reused shadow may be a second out of order.
         if marked and forked - marked >= -1 and memory.forks.is_new(run, forked, ended_at=ended_at):
             latency = max(0, forked - marked)
             self.tally.observe(SPAWN_LATENCY, latency, schedd)
             if latency >= _NOTEWORTHY_WAIT:
-                self.findings.note(STARTED_LATE, forked, schedd=schedd, job=job, waited=f"{latency:.0f} s")
+                place = Place(*epoch.position) if epoch else None
+                self.findings.note(
+                    STARTED_LATE, forked, place, schedd=schedd, job=job, waited=f"{latency:.0f} s"
+                )
 
         # Until this run executes, the ad holds these two from the run before.
-        executed, setup = number("JobCurrentStartExecutingDate"), number("ActivationSetupDuration")
-        if executed is None or setup is None or executed < forked:
+        executed, setup = (
+            _stamp(number, "JobCurrentStartExecutingDate", now),
+            number("ActivationSetupDuration"),
+        )
+        if executed is None or setup is None or executed < forked or setup < 0:
             return
         if memory.executions.is_new(run, executed, ended_at=ended_at):
             self.tally.observe(STARTUP, max(0, executed - setup - forked), schedd)
@@ -180,17 +188,20 @@ class Shadows(Collector):
         return self._memory.schedds[schedd]
 
 
+def _stamp(number: _Numbers, attribute: str, now: float) -> float | None:
+    """A job's owner may edit its stamps, so one counts only if it lies within the job's life."""
+    stamp = number(attribute)
+    return stamp if stamp and (number("QDate") or 0) - _CLOCK_SKEW <= stamp <= now + _CLOCK_SKEW else None
+
+
 def _wait(row: Row, now: float) -> float | None:
-    marked = row.number("EnteredCurrentStatus")
+    marked = _stamp(partial(row.number, optional=True), "EnteredCurrentStatus", now)
     if marked is None:
-        return None
-    # A job's owner may edit this attribute.
-    if marked < (row.number("QDate", 0) or 0):
         row.reject("EnteredCurrentStatus")
         return None
-    return max(0, (row.number("ServerTime", now) or now) - marked)
+    return max(0, now - marked)
 
 
-def _job_id(number: Callable[[str], float | None]) -> str | None:
+def _job_id(number: _Numbers) -> str | None:
     cluster, proc = number("ClusterId"), number("ProcId")
     return None if cluster is None or proc is None else f"{cluster:.0f}.{proc:.0f}"

@@ -1,5 +1,6 @@
 """Keeps the planned sources running: all that one set of options brings to life."""
 
+import logging
 import time
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -15,6 +16,8 @@ from htcondor_exporter.sources.bindings.workers import Workers
 from htcondor_exporter.sources.canary.source import CanarySource
 from htcondor_exporter.sources.configuration import ConfigurationSource
 from htcondor_exporter.sources.proc.source import ProcessSource
+
+_log = logging.getLogger(__name__)
 
 # A busy machine can keep a healthy thread waiting for longer than a short timeout.
 _LEAST_PATIENCE = 5
@@ -37,6 +40,7 @@ class Watch:
         # A single round could not clear up after itself, so only the daemon writes to the pool.
         self.planner = Planner(options, hub, Client(self._workers, self._count_query), may_write=repeat)
         self._basis: object = None
+        self._scopes: dict[str, str] = {}
         self._running: dict[SourceKey, tuple[Runner, Hashable]] = {}
         self._without_targets: Sequence[Need[Any]] = ()
 
@@ -85,6 +89,13 @@ class Watch:
             runner = Runner(plan[key].source, self.hub, self._on_progress)
             self._running[key] = runner, plan[key].recipe
             runner.start(repeat=self._repeat)
+        scopes = {
+            "daemons": ",".join(local.local_name or local.daemon for local in self.planner.layout.daemons),
+            "central_managers": ",".join(self.planner.central_managers),
+        }
+        if self._repeat and scopes != self._scopes and any(scopes.values()):
+            _log.info("watching HTCondor", extra={"fields": scopes})
+        self._scopes = scopes
 
     def _fail_needs_without_targets(self) -> None:
         """With no list of schedds, their collectors would otherwise seem to have nothing to do."""
