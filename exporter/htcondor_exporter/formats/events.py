@@ -81,8 +81,7 @@ class EventReader(Reader[JobEvent]):
             position = position.after(record, len(record))
 
     def _read_record(self, text: str, position: Position, now: float, reading: Reading[JobEvent]) -> None:
-        # A writer that met a full disk leaves a stub, and the next record follows it at once.
-        starts = list(_START.finditer(text)) or list(_GLUED_START.finditer(text))
+        starts = _starts(text)
         attributes = _attributes(starts[-1]) if starts else {}
         number = _integer(attributes, "EventTypeNumber")
         if number is None:
@@ -112,6 +111,19 @@ class EventReader(Reader[JobEvent]):
         if stamp != self._stamp:
             self._stamp, self._time = stamp, self._clock.resolve(stamp, now)
         return self._time
+
+
+def _starts(text: str) -> list[re.Match[str]]:
+    """More than one where a writer met a full disk: it leaves a stub, and the next record follows at once."""
+    starts = list(_START.finditer(text))
+    if not starts:
+        return list(_GLUED_START.finditer(text))
+    last = starts[-1]
+    if not last["number"] or int(last["number"]) == _GENERIC:
+        return starts
+    # Other bodies have users' text, in which a start would be a forgery.
+    end = len(text) if int(last["number"]) == _TERMINATED else text.find("\n", last.end())
+    return [*starts, *_GLUED_START.finditer(text, last.end(), end)]
 
 
 def _attributes(start: re.Match[str]) -> Mapping[str, Any]:

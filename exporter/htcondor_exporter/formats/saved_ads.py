@@ -14,6 +14,7 @@ LONGEST_AD = 16 * 2**20
 _ATTRIBUTE = re.compile(r"^[A-Za-z_][^\s=]* = \S.*", re.MULTILINE)
 _BANNER = re.compile(r"^-- (?:Schedd|Submitter): (\S+)", re.MULTILINE)
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
+_XML_END = re.compile("(?<=</c>)")
 _JSON_START = re.compile(r'\{\s*"')
 _JSON_EXPRESSION = re.compile(r"/Expr\((.*)\)/", re.DOTALL)
 _LARGEST_INTEGER = 2**63 - 1
@@ -165,13 +166,21 @@ def _parse_long(text: Iterable[str]) -> Iterator[_Parsed]:
 
 
 def _parse_xml(text: Iterable[str]) -> Iterator[_Parsed]:
-    # An ad inside another is followed by the end of its attribute, or by more of its list.
-    for record in _records(text, re.compile(r"(?<=</c>)(?=\s*\n)")):
-        above, start, body = (record or "").partition("<c>")
-        if record is None or "<a n=" in above or (start and not body.endswith("</c>")):
+    pending = ""
+    for part in _records(text, _XML_END):
+        if part is None or (pending and ("<classads>" in part or len(pending) > LONGEST_AD)):
+            yield None, ""
+            pending = ""
+        pending += part or ""
+        if pending.count("<c>") > pending.count("</c>"):
+            continue  # An ad inside another has ended.
+        (above, start, body), pending = pending.partition("<c>"), ""
+        if "<a n=" in above:
             yield None, above
         elif start:
             yield classad2.parseOne(start + body, classad2.ParserType.XML), above
+    if pending:
+        yield None, ""
 
 
 def _parse_json(text: Iterable[str]) -> Iterator[_Parsed]:

@@ -4,13 +4,20 @@ import dataclasses
 import math
 import sqlite3
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
+from typing import Any
 
 from htcondor_exporter.collectors.metrics import Histogram, Labels, Metric, Value
 from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.runtime.page import Family
+from htcondor_exporter.runtime.replay import replayed_families
+from htcondor_exporter.sources.base import Need, SourceKey
+from htcondor_exporter.sources.needs import Answer
+from htcondor_exporter.sources.saved.timeline import Step
 
 _LONGEST_SILENCE = 6 * 3600
 """Where the files say nothing for longer than this, there are no samples."""
+_SNAPSHOT_LIFETIME = 300
 _STEPS_AFTER_THE_END = 2
 """So that `rate` has two samples of the last value."""
 
@@ -21,12 +28,13 @@ class Backfill:
     OpenMetrics wants each series whole before the next, so the changes wait in a temporary file.
     """
 
-    def __init__(self, hub: Hub, step: float, target_labels: Mapping[str, str]) -> None:
+    def __init__(self, hub: Hub, interval: float, target_labels: Mapping[str, str]) -> None:
         self._hub = hub
-        self.step = step
+        self.interval = interval
         self._target_labels = target_labels
         self._spans: list[range] = []
         """The steps that have samples. Each is numbered by its time over the step's length."""
+        self._standing: dict[SourceKey, tuple[float, list[Need[Any]]]] = {}
         self._families: dict[Metric, Family] = {}
         self._series: dict[Metric, dict[Labels, int]] = {}
         self._changes = sqlite3.connect("")
@@ -34,18 +42,19 @@ class Backfill:
             "CREATE TABLE changes (series, step, lines, PRIMARY KEY (series, step)) WITHOUT ROWID"
         )
 
-    def advance(self, time: float) -> None:
-        """Take the samples that are due before a record of this time. One that comes late counts now."""
-        step = math.ceil(time / self.step)
-        if not self._spans:
-            self._spans.append(range(step - 1, step))
-        elif step > (pending := self._spans[-1].stop):
-            self._sample(pending)
-            end = pending + 1 + _STEPS_AFTER_THE_END
-            if (step - end) * self.step > max(_LONGEST_SILENCE, self.step):
-                self._spans[-1:] = [range(self._spans[-1].start, end), range(step - 1, step)]
-            else:
-                self._spans[-1] = range(self._spans[-1].start, step)
+    def before(self, delivery: Step) -> None:
+        """Take the samples that are due before a delivery."""
+        # A snapshot of ads tells of a moment, so its values do not stand for the rest of the night.
+        for key, (end, needs) in list(
+            takewhile(lambda each: each[1][0] < delivery.time, self._standing.items())
+        ):
+            self._advance(end)
+            self._hub.forget(key, needs)
+            del self._standing[key]
+        self._advance(delivery.time)
+        if answered := [need for need, record in delivery.records.items() if isinstance(record, Answer)]:
+            self._standing.pop(delivery.key, None)
+            self._standing[delivery.key] = (delivery.time + _SNAPSHOT_LIFETIME, answered)
 
     def finish(self) -> Iterator[bytes]:
         if self._spans:
@@ -61,8 +70,21 @@ class Backfill:
         yield b"# EOF\n"
         self._changes.close()
 
+    def _advance(self, time: float) -> None:
+        """A record that comes late counts now."""
+        step = math.ceil(time / self.interval)
+        if not self._spans:
+            self._spans.append(range(step - 1, step))
+        elif step > (pending := self._spans[-1].stop):
+            self._sample(pending)
+            end = pending + 1 + _STEPS_AFTER_THE_END
+            if (step - end) * self.interval > max(_LONGEST_SILENCE, self.interval):
+                self._spans[-1:] = [range(self._spans[-1].start, end), range(step - 1, step)]
+            else:
+                self._spans[-1] = range(self._spans[-1].start, step)
+
     def _sample(self, step: int) -> None:
-        families = {family.metric: family for family in self._hub.families()}
+        families = {family.metric: family for family in replayed_families(self._hub)}
         for metric in families.keys() | self._families.keys():
             now, before = families.get(metric), self._families.get(metric)
             if now is not before:
@@ -93,7 +115,7 @@ class Backfill:
                 if change and change[0] == step:
                     lines, change = change[1], next(changes, None)
                 if lines:
-                    yield lines.replace(b"\n", b" %.15g\n" % (step * self.step))
+                    yield lines.replace(b"\n", b" %.15g\n" % (step * self.interval))
 
     def _lines(self, metric: Metric, labels: Labels, value: Value) -> bytes:
         added = {name: text for name, text in self._target_labels.items() if name not in metric.labels}

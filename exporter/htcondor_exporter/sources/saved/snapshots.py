@@ -47,6 +47,7 @@ class _Printings:
 
     def __init__(self, numbers: Iterator[int]) -> None:
         self._numbers = numbers
+        self._last: tuple[int, float | None] | None = None
         self._start_next()
 
     def number_of(self, saved: SavedAd) -> int:
@@ -66,7 +67,6 @@ class _Printings:
     def _start_next(self) -> None:
         self._number = next(self._numbers)
         self._seen: set[int] = set()
-        self._last: tuple[int, float | None] | None = None
         self._listed_at: dict[str, float | None] = {}
 
 

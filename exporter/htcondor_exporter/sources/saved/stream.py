@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,11 +55,8 @@ class LogStream(Stream):
         self._repeats = repeats
         self._repeated: dict[SavedLog, Counter[SavedLog]] = {log: Counter() for log in logs}
         self._clock = feed.clock()
-        self._cut = (
-            (_LINES_OF_ONE_TIME if feed.spec.kind is FileKind.DAEMON_LOG else _A_FEW_RECORDS)
-            if dated_lines
-            else None
-        )
+        parts = _LINES_OF_ONE_TIME if feed.spec.kind is FileKind.DAEMON_LOG else _A_FEW_RECORDS
+        self._parts = parts if dated_lines else None
         self._pieces = self._read(logs)
         self._piece: _Piece | None = None
 
@@ -77,7 +74,7 @@ class LogStream(Stream):
         part = replace(reading if is_last else Reading(), entries=self._unrepeated(entries, piece.log))
         new_files, gaps = (piece.new_files, piece.gaps) if is_last else (0, 0)
         spec = self._feed.spec
-        batches = self._feed.batches(spec.path, part, self._now, new_files=new_files, gaps=gaps)
+        batches = self._feed.batches(piece.log.file.name, part, self._now, new_files=new_files, gaps=gaps)
         yield Step(self._now, SourceKey(spec.kind, spec.path), batches)
 
         self._piece = next(self._pieces, None) if is_last else piece
@@ -112,14 +109,9 @@ class LogStream(Stream):
     def _read(self, logs: Sequence[SavedLog]) -> Iterator[_Piece]:
         for before, log in zip([None, *logs], logs, strict=False):
             content, unit = _CONTENTS.get(log.what.kind, (log.what.log, "line"))
-            read, skipped = FileRead(log.file.name, content, unit), int(log.starts_cut)
-            new_files, gaps, preamble = int(before is not None), self._gaps(before, log), log.preamble
+            read, skipped = FileRead(log.file.name, content, unit), 0
+            new_files, gaps = int(before is not None), self._gaps(before, log)
             for reading in self._readings(log):
-                if reading.lines and not log.repeated:
-                    preamble, reading.lines = (
-                        max(preamble - reading.lines, 0),
-                        max(reading.lines - preamble, 0),
-                    )
                 read.count += reading.lines if unit == "line" else len(reading.entries)
                 read.cover(reading.first, reading.last)
                 skipped += reading.skipped
@@ -130,14 +122,18 @@ class LogStream(Stream):
 
     def _readings(self, log: SavedLog) -> Iterator[Reading[Any]]:
         reader: Reader[Any] = self._feed.reader(log.file.name, clock=self._clock)
-        repeated = log.repeated
+        repeated, preamble = log.repeated, 0 if log.repeated else log.preamble
         for block in log.blocks():
             if repeated:
                 reader.feed(block[:repeated], log.written_by)
                 block, repeated = block[repeated:], max(repeated - len(block), 0)
-            parts: Iterable[bytes] = (part[0] for part in self._cut.finditer(block)) if self._cut else [block]
-            readings = (reader.feed(part, log.written_by) for part in parts)
-            yield from (reading for reading in readings if reading.lines)
+            for part in (found[0] for found in self._parts.finditer(block)) if self._parts else [block]:
+                reading = reader.feed(part, log.written_by)
+                foreign = min(preamble, reading.lines)
+                reading.lines, preamble = reading.lines - foreign, preamble - foreign
+                reading.skipped += log.starts_cut and foreign > 0 and not preamble
+                if reading.lines or reading.skipped:
+                    yield reading
         yield reader.finish(log.written_by)
 
     def _gaps(self, before: SavedLog | None, log: SavedLog) -> int:
