@@ -161,7 +161,6 @@ class Logs(Collector):
             **dict.fromkeys(("daemon_died", "daemon_exited", "daemon_hung"), self._count_daemon_exit),
             "daemon_spawned": self._remember_daemon,
             "daemon_restart": self._count_restart,
-            "shadow_exit": self._count_shadow_exit,
             "shadow_died": lambda message, _: self._count_signal("shadow", message.fields),
             "starter_exit": self._count_starter_exit,
             "permission_denied": self._count_denial,
@@ -202,6 +201,7 @@ class Logs(Collector):
         counts = collections.Counter([message.event for message in batch.entries])
         for event in counts.keys() & _counted_events(log):
             self.tally.add(EVENTS, log, event, amount=counts[event])
+        self._count_shadow_exits(batch.entries)
         kinds = _finding_kinds(log, batch.file.daemon in _JOB_DAEMONS)
         telling = kinds.keys() | self._readers.keys()
         for message in [message for message in batch.entries if message.event in telling]:
@@ -240,8 +240,11 @@ class Logs(Collector):
     def _count_signal(self, daemon: str, fields: Mapping[str, str]) -> None:
         self.tally.add(SIGNAL_DEATHS, daemon, _at_most(64, fields.get("signal")))
 
-    def _count_shadow_exit(self, message: LogMessage, log: str) -> None:
-        self.tally.add(SHADOW_EXITS, _SHADOW_EXIT_REASONS.get(message.fields["status"], _OTHER))
+    def _count_shadow_exits(self, messages: Iterable[LogMessage]) -> None:
+        """Together, since a busy SchedLog has one for each job."""
+        statuses = [message.field("status") for message in messages if message.event == "shadow_exit"]
+        for status, count in collections.Counter(statuses).items():
+            self.tally.add(SHADOW_EXITS, _SHADOW_EXIT_REASONS.get(status, _OTHER), amount=count)
 
     def _count_starter_exit(self, message: LogMessage, log: str) -> None:
         fields = message.fields

@@ -3,7 +3,7 @@
 import copy
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -12,7 +12,7 @@ from htcondor_exporter.formats.message import Message, Wording
 from htcondor_exporter.formats.reader import Position, Reader, Reading
 from htcondor_exporter.formats.stamps import Clock, recognized_format, stamp_pattern, without_names
 
-ROTATION_EVENT = "log_rotated"
+_ROTATION_EVENT = "log_rotated"
 
 _TAGS = r"(?:\((?:pid:(?P<pid>\d{1,10})|(?:fd|tid|cid|bt):[-\w:]+|D_[\w:|]+)\) )*"
 _SHADOW_PREFIX = r"(?:\((?:(?P<job>\d+\.-?\d+)|\?\.\?)\) \((?P<shadow>\d{1,10})(?:>\d+)?\): ?)?"
@@ -27,8 +27,8 @@ class _Grammar:
     stamp: re.Pattern[bytes]
     header: re.Pattern[bytes]
     known_lines: re.Pattern[bytes]
-    """Each wording ends in an empty group, so that `lastindex` tells which one matched."""
-    meanings: Sequence[tuple[Message, Wording]]
+    """Group 1 is where a header ends. Each wording ends in an empty group, which `lastindex` names."""
+    meanings: Mapping[int | None, tuple[Message, Wording]]
 
 
 @cache
@@ -46,9 +46,9 @@ def _grammar(log: str, time_format: str | None) -> _Grammar:
         stamp=re.compile(rf"\n({stamp}) ".encode()),
         header=re.compile(rf"\n{header}".encode()),
         known_lines=re.compile(
-            rf"\n(?:(?>{without_names(header)})(?:{headed_branches})|{bare_branches})".encode()
+            rf"\n(?:(?>{without_names(header)})()(?:{headed_branches})|{bare_branches})".encode()
         ),
-        meanings=headed + bare,
+        meanings=dict(enumerate(headed + bare, start=2)),
     )
 
 
@@ -112,18 +112,19 @@ class LogMessage:
 
     @property
     def entry(self) -> Message:
-        return self._block.grammar.meanings[(self._match.lastindex or 0) - 1][0]
+        return self._block.grammar.meanings[self._match.lastindex][0]
 
     @property
     def fields(self) -> dict[str, str]:
         """The wording's named groups and fixed fields. They are users' text."""
-        _, wording = self._block.grammar.meanings[(self._match.lastindex or 0) - 1]
-        header = None if wording.bare else self._header()
-        start = header.end() if header else self._match.start() + 1
-        found = wording.compiled.match(self._block.text, start)
-        groups = found.groupdict() if found else {}
+        wording, found = self._match_wording()
+        groups = found.groupdict()
         texts = {name: text.decode(errors="replace").strip() for name, text in groups.items() if text}
         return {**wording.fixed, **texts}
+
+    def field(self, name: str) -> str:
+        """One named group that the wording always has: quicker than `fields`."""
+        return self._match_wording()[1][name].decode(errors="replace")
 
     @property
     def time(self) -> float | None:
@@ -150,11 +151,15 @@ class LogMessage:
     def position(self) -> Position:
         return self._block.position_at(self._match.start())
 
-    def _header(self) -> re.Match[bytes] | None:
-        return self._block.grammar.header.match(self._block.text, self._match.start())
+    def _match_wording(self) -> tuple[Wording, re.Match[bytes]]:
+        _, wording = self._block.grammar.meanings[self._match.lastindex]
+        start = self._match.start() + 1 if wording.bare else self._match.end(1)
+        found = wording.compiled.match(self._block.text, start)
+        assert found
+        return wording, found
 
     def _from_header(self, name: str) -> str | None:
-        header = self._header()
+        header = self._block.grammar.header.match(self._block.text, self._match.start())
         text = header.groupdict().get(name) if header else None
         return text.decode() if text else None
 
@@ -179,13 +184,13 @@ class DaemonLogReader(Reader[LogMessage]):
             self._recognize_format(block)
         grammar = _grammar(self._log, self._clock.time_format)
         lines = _Block(b"\n" + block, position, grammar, self._clock, now)
-        events = ["", *(message.event for message, _ in grammar.meanings)]
+        events = {index: message.event for index, (message, _) in grammar.meanings.items()}
         messages = [
-            LogMessage(events[match.lastindex or 0], match, lines)
+            LogMessage(events[match.lastindex], match, lines)
             for match in grammar.known_lines.finditer(lines.text)
         ]
         reading.entries += messages
-        reading.rotations += [message.event for message in messages].count(ROTATION_EVENT)
+        reading.rotations += [message.event for message in messages].count(_ROTATION_EVENT)
         if first := grammar.stamp.search(lines.text):
             reading.cover(lines.time_at(first.start()))
             reading.cover(lines.time_at(len(block)))

@@ -22,6 +22,7 @@ _MOST_OPEN_LOGS = 64
 _LONGEST_ABSENCE = 3600
 _ROTATING_INTERVAL = 0.1
 _ROTATING_SECONDS = 30
+_NOT_STARTED = msgspec.Raw(b"null")
 
 
 class _Checkpoint(msgspec.Struct):
@@ -113,7 +114,7 @@ class FileSource(Source):
             active = True
             self._note_bookmark(name)
             yield step
-        if active and (tail.holds_files or not self.spec.per_slot):
+        if active and (tail.holds_files or self._bookmarks[name] == _NOT_STARTED):
             self._note_bookmark(name)
             self._open_tails.pop(tail, None)
             if tail.holds_files:
