@@ -3,13 +3,14 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 # Live tests mostly wait, so there are more workers than cores.
 WORKERS ?= 6
+DRILLS ?= 12
 
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help test unit lint packages test-install demo reference
+.PHONY: rules drill help test unit lint packages test-install demo reference
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -34,6 +35,12 @@ test-install: $(INSTALLED) ## Install by every route, and run the result; slow, 
 
 demo: $(INSTALLED) ## Run a throwaway pool, the exporter and Prometheus until Ctrl-C
 	@PYTHONPATH=tests exec $(BIN)/python -m lab.demo
+
+rules: $(INSTALLED) ## Write deploy/prometheus/rules from the templates and site.yml
+	$(BIN)/htcondor-exporter assets .
+
+drill: $(INSTALLED) ## Cause each incident on a real pool and time its page; 25 minutes, and needs root
+	$(BIN)/pytest --numprocesses=$(DRILLS) --dist=load --maxschedchunk=1 tests/drills
 
 reference: $(INSTALLED) ## Write the metric reference from the declarations
 	$(BIN)/python -m htcondor_exporter.cli.reference docs

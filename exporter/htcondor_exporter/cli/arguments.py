@@ -14,6 +14,7 @@ _COMMANDS = {
     "serve": "run the daemon (the default)",
     "once": "do one round and print its metrics",
     "replay": "read saved files or folders, with no pool",
+    "assets": "write the rules, dashboards and deployment files to a folder",
 }
 
 
@@ -35,7 +36,9 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
         parser.error(f"unknown command {parsed.command} (one of: {', '.join(_COMMANDS)})")
     if parsed.command == "replay" and not parsed.paths:
         parser.error("replay needs a file or folder, or - for standard input")
-    if parsed.command != "replay" and (parsed.paths or parsed.format):
+    if parsed.command == "assets" and (len(parsed.paths) != 1 or not parsed.paths[0] or parsed.format):
+        parser.error("assets takes one folder to write to, and nothing else")
+    if parsed.command not in ("replay", "assets") and (parsed.paths or parsed.format):
         parser.error(f"{parsed.command} takes no {parsed.paths[0] if parsed.paths else '--format'}")
     return parsed
 

@@ -28,7 +28,7 @@ def load_settings(config_file: Path | None, flags: Mapping[Key, object]) -> Sett
     values: dict[Key, Any] = {}
     if config_file:
         try:
-            for key, value in _flatten(_read_yaml(config_file), ()):
+            for key, value in _flatten(read_yaml(config_file), ()):
                 values[key] = _convert(SETTINGS[key], value, ".".join(key))
         except SettingsError as error:
             raise SettingsError(f"{config_file}: {error}") from error
@@ -55,7 +55,7 @@ class _StrictLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _read_yaml(path: Path) -> object:
+def read_yaml(path: Path) -> object:
     try:
         text, _ = webencodings.decode(path.read_bytes(), "utf-8")
         return yaml.load(text, _StrictLoader)

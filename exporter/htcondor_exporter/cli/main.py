@@ -28,6 +28,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(arguments: Sequence[str] | None) -> int:
     parsed = parse_arguments(arguments)
+    if parsed.command == "assets":
+        from htcondor_exporter.cli import assets
+
+        return assets.run(parsed.paths[0])
     load = partial(load_settings, parsed.config_file, given_flags(parsed))
     try:
         settings = load()

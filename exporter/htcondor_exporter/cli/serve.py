@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from htcondor_exporter import __version__
-from htcondor_exporter.cli.loading import SettingsError, _read_yaml
+from htcondor_exporter.cli.loading import SettingsError, read_yaml
 from htcondor_exporter.cli.logs import configure_logging
 from htcondor_exporter.cli.settings import Settings
 from htcondor_exporter.cli.systemd import Notifier
@@ -25,7 +25,7 @@ def web_guard(settings: Settings) -> Guard:
 
     def read_yaml(path: Path) -> object:
         try:
-            return _read_yaml(path)
+            return read_yaml(path)
         except SettingsError as error:
             raise ValueError(error) from error
 
