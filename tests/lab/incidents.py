@@ -53,7 +53,7 @@ class ThreeMachines(Pool):
     def submit_hostnames(self, count, *, seconds=1, transfer=True, user="alice"):
         """Jobs that work for a while and print a line, to `work_dir/CLUSTER.PROC.out`.
 
-        Some 20 runs, on the good machines and the bad one, are enough for the exporter's verdict.
+        Seven runs on the bad machine beside fourteen on the others are enough for a verdict.
         """
         description = {
             "executable": self.script(f"hostname-{seconds}", f"sleep {seconds}; hostname"),

@@ -31,6 +31,8 @@ class Claim(msgspec.Struct, array_like=True):
 class Witness(msgspec.Struct, array_like=True):
     """The ad of a DAGMan that has died at least once."""
 
+    submitted: float | None
+    """A schedd whose queue was wiped gives out the same ids again."""
     last_signal: str
     most_deaths: int
     """Its runs that have ended, unless the ad shows that they ended otherwise."""
@@ -54,7 +56,7 @@ class Inquest(msgspec.Struct):
 
     def examine(self, schedd: str, job: str, witness: Witness) -> None:
         witnesses = self.witnesses[job] = self.witnesses.pop(job, {})
-        if known := witnesses.get(schedd):
+        if (known := witnesses.get(schedd)) and known.submitted == witness.submitted:
             witness.counted, witness.counted_pids = known.counted, known.counted_pids
         witnesses[schedd] = witness
         _trim(self.witnesses, _MOST_JOBS)

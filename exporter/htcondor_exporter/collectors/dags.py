@@ -89,6 +89,7 @@ _LEAST_SILENCE = 900
 _OF_A_WITNESS = (
     "ClusterId",
     "ProcId",
+    "QDate",
     "JobStatus",
     "NumJobStarts",
     "ExitBySignal",
@@ -208,7 +209,7 @@ class Dags(Collector):
         if signal and starts:
             last_run_died = flag("ExitBySignal") and number("JobStatus") != _RUNNING
             names = _names(number, text)
-            witness = Witness(f"{signal:.0f}", int(starts) - (not last_run_died), names)
+            witness = Witness(number("QDate"), f"{signal:.0f}", int(starts) - (not last_run_died), names)
             self._inquest.examine(schedd, names["job"], witness)
             self._count_deaths(names["job"])
 

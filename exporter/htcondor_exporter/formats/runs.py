@@ -103,7 +103,7 @@ def _bytes_sent(record: HistoryRecord) -> float | None:
     total = record.number("BytesSent")
     if not total or (record.number("NumShadowStarts") or 1) == 1:
         return total
-    return None
+    return record.number("TransferOutputStats.CedarSizeBytesLastRun")
 
 
 def _sent_stdout_alone(record: HistoryRecord) -> bool:

@@ -27,6 +27,8 @@ _TURNS_BETWEEN_LISTINGS = 6
 _PATIENCE_AT_EXIT = 5
 # A startd chooses its own name, which goes into a submit description.
 _HOST_NAME = re.compile(r"[\w.:-]{1,255}", re.ASCII)
+_DENIAL = re.compile("authenticat|authoriz|denied|permission|connect to schedd", re.IGNORECASE)
+_ABOUT_ACCESS = " (it needs WRITE access to the schedd, and on 23.9 a token in --htcondor.token-dir)"
 
 
 class CanarySource(Source):
@@ -107,7 +109,13 @@ class CanarySource(Source):
 
     def _collect(self) -> None:
         for target, job in list(self._jobs.items()):
-            if ending := job.ending():
+            try:
+                ending = job.ending()
+            except OSError:
+                del self._jobs[target]
+                self._has_leftovers = True
+                raise
+            if ending:
                 del self._jobs[target]
                 self._rota.note(ending, time.time())
                 self._endings.append(ending)
@@ -146,7 +154,9 @@ class CanarySource(Source):
                 request = QueryCollector(address, query)
                 table = self._client.call(request, Budget(self._timeout), daemon="collector", forks="")
             except SourceError as failure:
-                error = SourceError(f"cannot list the machines at {address}: {failure}")
+                error = SourceError(
+                    f"cannot ask {address} for slots where {self._need.constraint}: {failure}"
+                )
                 continue
             targets = {
                 Target(machine, mode)
@@ -182,9 +192,10 @@ class CanarySource(Source):
         except NoAnswerError as error:
             raise SourceError(f"the schedd gave {error}") from error
         except SourceError as error:
+            advice = _ABOUT_ACCESS if _DENIAL.search(str(error)) else ""
+            action = "submit" if isinstance(request, SubmitJob) else "remove"
             raise SourceError(
-                f"the account {_account()} could not submit or remove a job: {error} "
-                "(it needs WRITE access to the schedd, and on 23.9 a token in --htcondor.token-dir)"
+                f"the account {_account()} could not {action} a job: {error}{advice}"
             ) from error
 
     @property

@@ -1,0 +1,107 @@
+"""Three real machines, of which the submit host loses stdout and another fails every job."""
+
+from collections import Counter
+
+import pytest
+
+from lab.incidents import ThreeMachines, canary_flags
+
+SUCCESS = "htcondor_canary_success"
+CANARY_RUNS = "htcondor_canary_runs_total"
+RUNS = "htcondor_machine_runs_total"
+CANARIES = "HTCondorExporterCanary"
+ONLY = ("--collector.disable-defaults", "--collector.machines")
+QUICK = "--collector.canary.interval=500ms"
+
+
+@pytest.fixture(scope="module")
+def pool(version):
+    with ThreeMachines(version, cpus=2) as pool:
+        yield pool
+
+
+def canary_folders(exporter):
+    return list(exporter.folder.glob("htcondor-canary/*/*"))
+
+
+def test_the_canary_sees_what_history_cannot(pool, make_exporter):
+    host, failing, good = pool.machines
+    pool.set_fault(host, "mute")
+    pool.set_fault(failing, "fail")
+    exporter = make_exporter(pool, *ONLY, *canary_flags(pool), QUICK)
+    pinned = {
+        "executable": "/bin/hostname",
+        "output": "lost",
+        "should_transfer_files": "NO",
+        "requirements": f'Machine == "{host}"',
+    }
+    pool.submit(pinned)
+
+    page = exporter.wait_for(
+        lambda page: page.sum("htcondor_canary_covered_machines") == 6 and page.sum(RUNS)
+    )
+    assert (pool.work_dir / "lost").read_text() == ""
+    assert page.by(RUNS, "outcome") == {"success_unchecked": 1}
+    for mode in ("transfer", "shared_fs"):
+        assert page.by(SUCCESS, "machine", mode=mode) == {host: 0, failing: 0, good: 1}
+        results = {result for result, count in page.by(CANARY_RUNS, "result", mode=mode).items() if count}
+        assert results == {"success", "empty_output", "exit_nonzero"}
+    assert f"machine={host} mode=shared_fs result=empty_output" in exporter.log
+
+    pool.set_fault(host, None)
+    pool.set_fault(failing, None)
+    exporter.wait_for(lambda page: page.sum(SUCCESS) == 6)
+    exporter.stop()
+    pool.wait_for(lambda: not pool.jobs(CANARIES))
+    assert canary_folders(exporter) == []
+
+
+def test_a_canary_that_cannot_run_is_no_failure_and_a_crash_leaves_nothing(pool, make_exporter):
+    flags = *ONLY, *canary_flags(pool), QUICK, "--collector.canary.submit=requirements=false"
+    exporter = make_exporter(pool, *flags, start=False)
+    assert exporter.once().series(CANARY_RUNS) == []
+    assert (pool.jobs(CANARIES), canary_folders(exporter)) == ([], [])
+
+    exporter.start()
+    orphans = pool.wait_for(lambda: pool.jobs(CANARIES))
+    exporter.kill()
+    folders = set(canary_folders(exporter))
+    assert folders
+
+    exporter.flags.append("--collector.canary.timeout=1s")
+    exporter.start()
+    page = exporter.wait_for(lambda page: page.sum(CANARY_RUNS, result="not_run"))
+    assert page.series(SUCCESS) == []
+    assert page.by("htcondor_canary_machines", "mode") == {"shared_fs": 3, "transfer": 3}
+    pool.wait_for(lambda: not pool.jobs(f"ClusterId == {orphans[0]['ClusterId']}"))
+    assert folders.isdisjoint(canary_folders(exporter))
+    exporter.stop()
+
+
+def test_a_refusal_is_told_plainly(pool, make_exporter):
+    """On 23.9 for want of a token, and on 25.14 by the site's own rule."""
+    if pool.version != "23.9":
+        pool.reconfig('SUBMIT_REQUIREMENT_NAMES = People\nSUBMIT_REQUIREMENT_People = Owner != "nobody"')
+    exporter = make_exporter(pool, *ONLY, "--collector.canary", QUICK)
+    exporter.wait_for_log("the account nobody could not submit")
+    assert ("a token" in exporter.log) == (pool.version == "23.9"), exporter.log
+    page = exporter.wait_for_value("htcondor_source_up", 0, source="canary")
+    assert page.series(SUCCESS) == []
+
+
+def test_history_names_the_machines(pool, make_exporter):
+    mute, failing, _ = pool.machines
+    pool.set_fault(mute, "mute")
+    pool.set_fault(failing, None)
+    exporter = make_exporter(pool, *ONLY)
+    jobs = pool.submit_hostnames(36, seconds=0)
+    page = exporter.wait_for(lambda page: page.sum(RUNS) == len(jobs))
+
+    lost = sum((pool.work_dir / f"{job}.out").stat().st_size == 0 for job in jobs)
+    assert page.by(RUNS, "machine", outcome="empty_output") == {mute: lost}
+    history = pool.wait_for(
+        lambda: pool.ads("condor_history", jobs[0].partition(".")[0]), lambda ads: len(ads) == len(jobs)
+    )
+    assert page.by(RUNS, "machine") == Counter(ad["LastRemoteHost"].rpartition("@")[2] for ad in history)
+    assert page.by("htcondor_machine_suspect_runs", "machine", symptom="empty_output") == {mute: lost}
+    assert page.value("htcondor_suspect_machines", symptom="failing") == 0
