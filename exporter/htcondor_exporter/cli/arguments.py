@@ -9,13 +9,16 @@ from typing import Any, NoReturn
 
 from htcondor_exporter import __version__
 from htcondor_exporter.cli.schema import SETTINGS, Key, Setting
+from htcondor_exporter.formats.duration import Duration
 
 _COMMANDS = {
     "serve": "run the daemon (the default)",
     "once": "do one round and print its metrics",
+    "check": "try every source, and say how to fix what fails",
     "replay": "read saved files or folders, with no pool",
     "assets": "write the rules, dashboards and deployment files to a folder",
 }
+_FORMATS = {"check": ("table", "json"), "replay": ("summary", "metrics", "backfill")}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -38,8 +41,11 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
         parser.error("replay needs a file or folder, or - for standard input")
     if parsed.command == "assets" and (len(parsed.paths) != 1 or not parsed.paths[0] or parsed.format):
         parser.error("assets takes one folder to write to, and nothing else")
-    if parsed.command not in ("replay", "assets") and (parsed.paths or parsed.format):
-        parser.error(f"{parsed.command} takes no {parsed.paths[0] if parsed.paths else '--format'}")
+    if parsed.command not in ("replay", "assets") and parsed.paths:
+        parser.error(f"{parsed.command} takes no {parsed.paths[0]}")
+    if parsed.format is not None and parsed.format not in (formats := _FORMATS.get(parsed.command, ())):
+        known = f" {parsed.format} (one of: {', '.join(formats)})" if formats else ""
+        parser.error(f"{parsed.command} takes no --format{known}")
     return parsed
 
 
@@ -63,12 +69,28 @@ def _parser() -> _Parser:
     parser.add_argument(
         "--config.check", dest="config_check", action="store_true", help="Check the settings, and exit."
     )
-    parser.add_argument("--format", choices=("summary", "metrics", "backfill"), help="What replay prints.")
+    parser.add_argument(
+        "--check.timeout",
+        dest="check_timeout",
+        type=_duration,
+        default="10s",
+        metavar="TIMEOUT",
+        help="How long check may take in all. Default: %(default)s.",
+    )
+    printed = (f"What {command} prints: {', '.join(formats)}." for command, formats in _FORMATS.items())
+    parser.add_argument("--format", help=" ".join(printed))
     groups = {name: parser.add_argument_group(name) for name in dict.fromkeys(key[0] for key in SETTINGS)}
     for key, setting in SETTINGS.items():
         if setting.is_plain:
             groups[key[0]].add_argument(setting.flag, dest=".".join(key), **_behaviour(setting))
     return parser
+
+
+def _duration(text: str) -> Duration:
+    try:
+        return Duration.parse(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(error) from error
 
 
 def _behaviour(setting: Setting) -> dict[str, Any]:

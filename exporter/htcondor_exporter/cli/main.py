@@ -46,6 +46,10 @@ def _run(arguments: Sequence[str] | None) -> int:
     configure_logging(settings.log)
     if parsed.command == "once":
         return once(settings)
+    if parsed.command == "check":
+        from htcondor_exporter.cli import check  # The daemon has no use for rich.
+
+        return check.run(settings, parsed.format or "table", parsed.check_timeout)
     if parsed.command == "replay":
         from htcondor_exporter.cli import replay  # The daemon has no use for all that this imports.
 

@@ -5,12 +5,14 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from htcondor_exporter import __version__
 from htcondor_exporter.cli.loading import SettingsError, read_yaml
 from htcondor_exporter.cli.logs import configure_logging
 from htcondor_exporter.cli.settings import Settings
+from htcondor_exporter.cli.shown_settings import shown_settings
 from htcondor_exporter.cli.systemd import Notifier
 from htcondor_exporter.runtime.exporter import Exporter
 from htcondor_exporter.web.guard import Guard
@@ -23,13 +25,13 @@ _log = logging.getLogger(__name__)
 def web_guard(settings: Settings) -> Guard:
     """Raises `WebConfigError`."""
 
-    def read_yaml(path: Path) -> object:
+    def read(path: Path) -> object:
         try:
             return read_yaml(path)
         except SettingsError as error:
             raise ValueError(error) from error
 
-    return Guard(settings.web.config_file, read_yaml)
+    return Guard(settings.web.config_file, read)
 
 
 def serve(settings: Settings, guard: Guard, load_again: Callable[[], Settings]) -> int:
@@ -49,6 +51,7 @@ def serve(settings: Settings, guard: Guard, load_again: Callable[[], Settings]) 
             return 1
 
     with closing(Exporter(settings.for_runtime(), settings.state.directory())) as exporter:
+        exporter.shown_settings = shown_settings(settings)
         exporter.step()
         fields = {"version": __version__, "protection": ", ".join(guard.last_good.protections) or "none"}
         for server in servers:
@@ -87,4 +90,5 @@ def _reload(exporter: Exporter, at_start: Settings, load_again: Callable[[], Set
     if (settings.web, settings.state) != (at_start.web, at_start.state):
         _log.warning("changes under web and state take effect only at a restart")
     exporter.reconfigure(settings.for_runtime())
+    exporter.shown_settings = shown_settings(replace(settings, web=at_start.web, state=at_start.state))
     _log.info("reloaded the settings")

@@ -2,17 +2,19 @@
 
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from htcondor_exporter.collectors.findings import Findings
 from htcondor_exporter.runtime import own_metrics as own
+from htcondor_exporter.runtime.failures import RememberingHub
 from htcondor_exporter.runtime.finding_log import FindingLog
 from htcondor_exporter.runtime.health import health_samples, own_families
-from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.runtime.options import RuntimeOptions
 from htcondor_exporter.runtime.page import Page
 from htcondor_exporter.runtime.saver import Saver
 from htcondor_exporter.runtime.state import State, StateFile, empty_state
+from htcondor_exporter.runtime.status import ShownSetting
 from htcondor_exporter.runtime.watch import Watch
 
 _LEAST_STEP = 0.2
@@ -26,13 +28,20 @@ _CLOSING_PATIENCE = 3
 class Exporter:
     """Call `step` in a loop, from one thread. Any thread may read `page` and `ready`."""
 
-    def __init__(self, options: RuntimeOptions, state_dir: Path | None, *, repeat: bool = True) -> None:
+    def __init__(
+        self, options: RuntimeOptions, state_dir: Path | None, *, repeat: bool = True, hurried: bool = False
+    ) -> None:
         """With no `state_dir` nothing is read or saved; without `repeat` each source does one round."""
         self.page = Page()
         self.ready = False
         self.findings = Findings(FindingLog())
         self.reload_failed = False
+        self.options = options
+        self.state_dir = state_dir
+        self.state_saved: bool | None = None
+        self.shown_settings: Sequence[ShownSetting] = ()
         self._repeat = repeat
+        self._hurried = hurried
         self._progress = threading.Event()
         self._saver = Saver(StateFile(state_dir)) if state_dir else None
         self._loaded_at = time.time()
@@ -59,7 +68,7 @@ class Exporter:
     def reconfigure(self, options: RuntimeOptions) -> None:
         """Counters and offsets carry over, and the old page stands for a moment while the sources start."""
         self.watch.stop()
-        self.watch = self._watch(options, self._final_state())
+        self.options, self.watch = options, self._watch(options, self._final_state())
         self._hold_page_until = time.monotonic() + _RELOAD_GRACE
         self._loaded_at, self.reload_failed = time.time(), False
 
@@ -69,8 +78,10 @@ class Exporter:
             self._saver.close(self._final_state(), _CLOSING_PATIENCE)
 
     def _watch(self, options: RuntimeOptions, state: State) -> Watch:
-        hub = Hub(options.selection, options.caps, started=time.time(), state=state, findings=self.findings)
-        return Watch(options, hub, self._progress.set, repeat=self._repeat)
+        hub = RememberingHub(
+            options.selection, options.caps, started=time.time(), state=state, findings=self.findings
+        )
+        return Watch(options, hub, self._progress.set, repeat=self._repeat, hurried=self._hurried)
 
     def _final_state(self) -> State:
         self.watch.hub.note_running(time.time())
@@ -92,7 +103,8 @@ class Exporter:
             samples = health_samples(self.watch)
             state = hub.state() if self._saver else None
         if self._saver and state:
-            samples.append(own.STATE_SAVED(self._saver.save(state)))
+            self.state_saved = self._saver.save(state)
+            samples.append(own.STATE_SAVED(self.state_saved))
             samples += [own.RELOAD_SUCCESSFUL(not self.reload_failed), own.RELOAD_TIME(int(self._loaded_at))]
         page = Page([*own_families(samples, self.page.families), *families])
         page.render()

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
 from typing import Any
 
 from htcondor_exporter.runtime.hub import Hub
@@ -10,7 +11,7 @@ from htcondor_exporter.runtime.options import RuntimeOptions
 from htcondor_exporter.runtime.own_metrics import QUERIES
 from htcondor_exporter.runtime.plan import POOL, Planner
 from htcondor_exporter.runtime.runner import Runner
-from htcondor_exporter.sources.base import Need, SourceError, SourceKey
+from htcondor_exporter.sources.base import Need, Source, SourceError, SourceKey
 from htcondor_exporter.sources.bindings.client import Client
 from htcondor_exporter.sources.bindings.workers import Workers
 from htcondor_exporter.sources.canary.source import CanarySource
@@ -26,19 +27,22 @@ _DISCOVERY = SourceKey("discovery")
 
 class Watch:
     def __init__(
-        self, options: RuntimeOptions, hub: Hub, on_progress: Callable[[], None], *, repeat: bool = True
+        self,
+        options: RuntimeOptions,
+        hub: Hub,
+        on_progress: Callable[[], None],
+        *,
+        repeat: bool = True,
+        hurried: bool = False,
     ) -> None:
         self.hub = hub
         self._on_progress = on_progress
         self._repeat = repeat
         self._patience = max(options.timeout, _LEAST_PATIENCE)
-        # The bindings read the first as an ordinary user, and the second as root.
-        token_knobs = ("_CONDOR_SEC_TOKEN_DIRECTORY", "_CONDOR_SEC_TOKEN_SYSTEM_DIRECTORY")
-        self._workers = Workers(
-            dict.fromkeys(token_knobs, str(options.token_dir)) if options.token_dir else {}
-        )
+        self._workers = Workers(_token_environment(options.token_dir) if options.token_dir else {})
+        client = Client(self._workers, self._count_query, hurry=options.timeout / 2 if hurried else None)
         # A single round could not clear up after itself, so only the daemon writes to the pool.
-        self.planner = Planner(options, hub, Client(self._workers, self._count_query), may_write=repeat)
+        self.planner = Planner(options, hub, client, may_write=repeat)
         self._basis: object = None
         self._scopes: dict[str, str] = {}
         self._running: dict[SourceKey, tuple[Runner, Hashable]] = {}
@@ -54,6 +58,11 @@ class Watch:
                 runner.fail_if_stuck(self._patience)
             self._fail_needs_without_targets()
             return self._running.keys() <= self.hub.sources.keys()
+
+    @property
+    def sources(self) -> list[Source]:
+        """Read it with the hub's lock held."""
+        return [runner.source for runner, _ in self._running.values()]
 
     @property
     def master_runs(self) -> bool | None:
@@ -113,3 +122,13 @@ class Watch:
         with self.hub.lock:
             self.hub.tally.now = time.time()
             self.hub.tally.add(QUERIES, daemon)
+
+
+def _token_environment(folder: Path) -> dict[str, str]:
+    return {
+        # The bindings read the first as an ordinary user, and the second as root.
+        "_CONDOR_SEC_TOKEN_DIRECTORY": str(folder),
+        "_CONDOR_SEC_TOKEN_SYSTEM_DIRECTORY": str(folder),
+        # A daemon takes the first method of its own list, and on its host FS would name our account instead.
+        "_CONDOR_SEC_CLIENT_AUTHENTICATION_METHODS": "IDTOKENS",
+    }

@@ -13,8 +13,22 @@ class Need(Generic[RecordT]):
     """Something that a collector wants to be handed, as a `RecordT`. Compared by identity."""
 
 
+@dataclass(frozen=True)
+class Step:
+    text: str
+    lines: tuple[str, ...] = ()
+    """Commands, flags or configuration, to be copied as they stand."""
+
+
+Fix = tuple[Step, ...]
+
+
 class SourceError(Exception):
     """A failure outside the exporter. Its text is one line for an admin, and holds no secret."""
+
+    def __init__(self, text: str, fix: Fix = ()) -> None:
+        super().__init__(text)
+        self.fix = fix
 
 
 class SourceKey(NamedTuple):

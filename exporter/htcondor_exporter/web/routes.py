@@ -1,6 +1,5 @@
 """What each path answers."""
 
-import html
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from email.message import Message
@@ -8,13 +7,16 @@ from http import HTTPStatus
 
 from prometheus_client.exposition import gzip_accepted
 
-from htcondor_exporter import __version__
 from htcondor_exporter.runtime.exporter import Exporter
+from htcondor_exporter.runtime.inspection import Inspector
 from htcondor_exporter.runtime.page import Page
+from htcondor_exporter.runtime.report import report
+from htcondor_exporter.web import status_page
 from htcondor_exporter.web.discovery import HostsUnknownError, target_groups
 
 _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 _OPENMETRICS = "application/openmetrics-text; version=1.0.0; charset=utf-8"
+_PATIENCE_WITH_THE_DISK = 1
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,12 @@ class Routes:
     def __init__(self, exporter: Exporter, telemetry_path: str) -> None:
         self._exporter = exporter
         self._telemetry_path = telemetry_path
+        self._inspector = Inspector(exporter.state_dir)
         self._table: dict[str, Callable[[Request], Response]] = {
-            "/": self._landing_page,
+            "/": self._status_page,
+            "/-/status.css": lambda _: Response(
+                status_page.style_sheet(), content_type="text/css; charset=utf-8"
+            ),
             "/-/healthy": lambda _: Response(b"Healthy.\n"),
             "/-/ready": self._ready,
             "/sd": self._discovery,
@@ -85,10 +91,7 @@ class Routes:
             return Response(b"Ready.\n")
         return Response(b"The first round has not ended.\n", HTTPStatus.SERVICE_UNAVAILABLE)
 
-    def _landing_page(self, _: Request) -> Response:
-        page = (
-            '<!doctype html><html lang="en"><title>htcondor-exporter</title>'
-            f"<h1>htcondor-exporter {__version__}</h1>"
-            f'<p><a href="{html.escape(self._telemetry_path)}">Metrics</a></p></html>'
-        )
-        return Response(page.encode(), content_type="text/html; charset=utf-8")
+    def _status_page(self, _: Request) -> Response:
+        status = report(self._exporter, self._inspector, _PATIENCE_WITH_THE_DISK)
+        page = status_page.render(status, self._telemetry_path)
+        return Response(page, content_type="text/html; charset=utf-8", headers=status_page.HEADERS)

@@ -6,6 +6,7 @@ from htcondor_exporter.formats.table import Query, Table
 from htcondor_exporter.sources.ads.agenda import Agenda, QueriesOf, Timing
 from htcondor_exporter.sources.base import Delivery, Source, SourceError, SourceKey
 from htcondor_exporter.sources.bindings.client import Budget, Client, with_retries
+from htcondor_exporter.sources.bindings.process import NoAnswerError
 from htcondor_exporter.sources.bindings.requests import QueryCollector
 from htcondor_exporter.sources.needs import PoolAds
 
@@ -52,6 +53,7 @@ class PoolSource(Source):
             raise
 
     def _list_daemons(self, budget: Budget) -> dict[tuple[str, str], str]:
+        asked = self._by_preference[0]
         try:
             return {
                 (daemon, name): address
@@ -60,7 +62,7 @@ class PoolSource(Source):
                 if (name := row.text("Name")) and (address := row.text("MyAddress"))
             }
         except SourceError:
-            self._by_preference.append(self._by_preference.pop(0))
+            self._put_last(asked)
             raise
 
     def _ask(self, query: Query, budget: Budget) -> Table:
@@ -71,4 +73,13 @@ class PoolSource(Source):
         try:
             return self._client.call(QueryCollector(address, query), budget, daemon="collector", forks="")
         except SourceError as error:
+            # A collector that froze in the middle of a round must not cost the next one too.
+            if isinstance(error, NoAnswerError):
+                self._put_last(address)
+            if error.fix:  # It names the address already.
+                raise
             raise SourceError(f"the collector at {address}: {error}") from error
+
+    def _put_last(self, address: str) -> None:
+        self._by_preference.remove(address)
+        self._by_preference.append(address)

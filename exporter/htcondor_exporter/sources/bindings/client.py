@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import tenacity
 
 from htcondor_exporter.sources.base import SourceError
+from htcondor_exporter.sources.bindings.failures import silence
 from htcondor_exporter.sources.bindings.process import NoAnswerError
-from htcondor_exporter.sources.bindings.requests import ReplyT, Request
+from htcondor_exporter.sources.bindings.requests import ConfirmSettings, ReplyT, Request
 from htcondor_exporter.sources.bindings.workers import Workers
 
 _ATTEMPTS = 3
@@ -40,10 +41,14 @@ class QueryWindow:
 
 
 class Client:
-    def __init__(self, workers: Workers, on_query: Callable[[str], None]) -> None:
+    def __init__(
+        self, workers: Workers, on_query: Callable[[str], None], *, hurry: float | None = None
+    ) -> None:
+        """All else waits for settings to be confirmed: a daemon that is silent for `hurry` seconds ends that."""
+        self._hurry = hurry
         self._workers = workers
         self._on_query = on_query
-        self._silent: set[object] = set()
+        self._silent: set[str] = set()
         self.windows: deque[QueryWindow] = deque(maxlen=64)
         """Our latest queries for which a local daemon may have forked."""
 
@@ -51,18 +56,28 @@ class Client:
         self, request: Request[ReplyT], budget: Budget, *, daemon: str = "", forks: str | None = None
     ) -> ReplyT:
         """One attempt. `forks` is the local name of the `daemon` here that may fork to answer it."""
-        address = getattr(request, "address", None)
+        address = getattr(request, "address", "")
+        if self._hurry is not None and isinstance(request, ConfirmSettings):
+            if self._silent:
+                raise NoAnswerError("there is no time to ask")
+            budget.seconds = min(budget.seconds, self._hurry)
         with self._workers.lend(suspect=address in self._silent) as worker, self._noted(daemon, forks):
             began = time.monotonic()
             try:
                 reply = worker.call(request, max(0, budget.left))
             except NoAnswerError:
-                self._silent.add(address)
-                raise NoAnswerError(f"no answer in {budget.seconds:g} s") from None
+                raise self._silence(address, budget.seconds) from None
             finally:
                 budget.spent += time.monotonic() - began
         self._silent.discard(address)
         return reply
+
+    def _silence(self, address: str, seconds: float) -> NoAnswerError:
+        if not address:
+            return NoAnswerError(f"no answer in {seconds:g} s")
+        why = silence(address, seconds)
+        self._silent.add(address)
+        return NoAnswerError(str(why), why.fix)
 
     @contextmanager
     def _noted(self, daemon: str, forks: str | None) -> Iterator[None]:

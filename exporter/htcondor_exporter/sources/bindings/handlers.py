@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import singledispatch
 from typing import Any
 
@@ -16,6 +16,7 @@ from htcondor_exporter.formats.tabulate import references, tabulate
 from htcondor_exporter.sources import knobs
 from htcondor_exporter.sources.base import SourceError
 from htcondor_exporter.sources.bindings import requests
+from htcondor_exporter.sources.bindings.failures import explained
 from htcondor_exporter.sources.layout import Layout, LocalDaemon
 from htcondor_exporter.sources.needs import KNOBS, OWN_AD_MARK
 
@@ -37,17 +38,35 @@ _OWN_AD = {
     "startd": (htcondor2.AdType.Startd, "SlotID == 1 && DynamicSlot =!= true"),
 }
 _LOOKS_AFTER_REMOVAL = 5
-# The bindings say this of any daemon, whatever went wrong.
-_UNHELPFUL = "Failed communication with collector."
+_DEBUG_OUTPUT_SEARCHED = 16_384
 
 
 def answer(request: requests.Request[Any]) -> object:
-    try:
+    address = getattr(request, "address", None)
+    if address is None:
         return _answer(request)
-    except htcondor2.HTCondorException as error:
-        if str(error) == _UNHELPFUL:
-            raise SourceError("the query was refused, denied or cut short") from error
-        raise SourceError(" ".join(str(error).removesuffix(", errmsg=").split())) from error
+    with _debug_output() as output:
+        try:
+            return _answer(request)
+        except htcondor2.HTCondorException as error:
+            start = max(0, os.fstat(output).st_size - _DEBUG_OUTPUT_SEARCHED)
+            printed = os.pread(output, _DEBUG_OUTPUT_SEARCHED, start).decode(errors="replace")
+            raise explained(address, str(error), printed) from error
+
+
+@contextmanager
+def _debug_output() -> Iterator[int]:
+    """A file in memory, which takes what the bindings print meanwhile."""
+    output, stderr = os.memfd_create("debug"), os.dup(2)
+    os.dup2(output, 2)
+    htcondor2.enable_debug("D_ALWAYS")
+    try:
+        yield output
+    finally:
+        htcondor2.disable_debug()
+        os.dup2(stderr, 2)
+        os.close(stderr)
+        os.close(output)
 
 
 @singledispatch
@@ -153,7 +172,10 @@ def _own_ads(address: str, daemon: str, attributes: Sequence[str]) -> list[Any]:
 
 
 def _knobs_ad(address: str, names: Sequence[str]) -> Any:
-    location = htcondor2.Collector(address).locate(htcondor2.DaemonType.Collector)
+    # `Collector.locate` would fail where the collector's own ad has expired.
+    endpoint, mark, parameters = address.strip("<>").partition("?")
+    port = "" if endpoint.rpartition(":")[2].isdecimal() else f":{htcondor2.param['COLLECTOR_PORT']}"
+    location = classad2.ClassAd({"MyAddress": f"<{endpoint}{port}{mark}{parameters}>", "MyType": "Any"})
     config = _Configuration(htcondor2.RemoteParam(location))
     ad = classad2.ClassAd()
     for name in names:

@@ -26,7 +26,7 @@ def _serve(connection: Connection) -> None:
         try:
             reply = answer(request)
         except SourceError as error:
-            reply = SourceError(str(error))
+            reply = SourceError(str(error), error.fix)
         except Exception as error:
             reply = SourceError(f"{type(error).__name__}: {error}")
         connection.send(reply)

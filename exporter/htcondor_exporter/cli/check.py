@@ -1,0 +1,141 @@
+"""`check`: the status after one round, as tables with the fixes below them, or as JSON."""
+
+import dataclasses
+import json
+import logging
+import os
+import sys
+import textwrap
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from rich.console import Console, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from htcondor_exporter.cli.replay_summary import printable
+from htcondor_exporter.cli.settings import Settings
+from htcondor_exporter.cli.shown_settings import shown_settings
+from htcondor_exporter.runtime.check import check
+from htcondor_exporter.runtime.status import Health, Problem, Status, by_kind
+from htcondor_exporter.runtime.wording import some_of, took
+from htcondor_exporter.sources.base import Fix
+from htcondor_exporter.sources.proc.procfs import Procfs
+
+_SHARE_TO_PRINT_AND_END = 0.08
+_SHARE_OF_ONE_ANSWER = 0.3
+_LONGEST_START = 4
+_STYLES = {Health.OK: "green", Health.FAILING: "bold red", Health.WAITING: "bold yellow"}
+_MOST_ROWS_OF_A_KIND = 12
+_SYMPTOMS_SHOWN = 5
+_WIDTH_WITHOUT_TERMINAL = 200
+_WIDTH_OF_PROSE = 100
+
+
+def run(settings: Settings, output_format: str, seconds: float) -> int:
+    deadline = _start_time() + seconds * (1 - _SHARE_TO_PRINT_AND_END)
+    options = settings.for_runtime()
+    options = dataclasses.replace(options, timeout=min(options.timeout, seconds * _SHARE_OF_ONE_ANSWER))
+    if settings.log.level != "debug":
+        logging.disable()  # The report says it all.
+    try:
+        status = check(options, settings.state.directory(), deadline)
+    except TimeoutError:
+        print("htcondor-exporter: no source could start in time; is a file system hung?", file=sys.stderr)
+        return 1
+    if output_format == "json":
+        status = msgspec.structs.replace(status, settings=shown_settings(settings))
+        print(json.dumps(msgspec.to_builtins(status), indent=2))
+    else:
+        print_status(status)
+    return 0 if status.ok else 1
+
+
+def _start_time() -> float:
+    """Python's start counts towards the time. A process is older than that if a script became it by `exec`."""
+    stat = Procfs(Path("/proc")).stat(os.getpid())
+    age = time.clock_gettime(time.CLOCK_BOOTTIME) - stat.started if stat else 0
+    return time.monotonic() - (age if 0 < age <= _LONGEST_START else time.process_time())
+
+
+def print_status(status: Status) -> None:
+    """The verdict comes last, where the terminal leaves it in sight."""
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    console = Console(width=None if sys.stdout.isatty() else _WIDTH_WITHOUT_TERMINAL, highlight=False)
+    with console.capture() as captured:
+        console.print(_sources(status))
+        # Left to the terminal to wrap, so that a command is copied as one line.
+        for line in _below_the_table(status, min(console.width, _WIDTH_OF_PROSE)):
+            console.print(line, soft_wrap=True)
+    sys.stdout.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+
+
+def _sources(status: Status) -> RenderableType:
+    columns = [Column(name, overflow="fold") for name in ("Source", "State", "Took", "File or error")]
+    table = Table(*columns, box=None, pad_edge=False)
+    paths = {file.log: file.path for file in status.files}
+    for (name, state), sources in by_kind(status.sources).items():
+        word = _text(state, _STYLES[state])
+        if len(sources) > _MOST_ROWS_OF_A_KIND:
+            targets = some_of([source.target for source in sources])
+            table.add_row(_text(f"{name}: {len(sources)} of them"), word, "", _text(targets, "dim"))
+            continue
+        for source in sources:
+            detail = _text(
+                source.last_error or paths.get(source.target, ""), "" if source.last_error else "dim"
+            )
+            table.add_row(_text(source.title), word, took(source.duration), detail)
+    return table
+
+
+def _below_the_table(status: Status, width: int) -> Iterator[Text]:
+    yield _text("")
+    yield _text("Collectors", "bold")
+    for state in Health:
+        if names := [collector.name for collector in status.collectors if collector.state is state]:
+            yield _text(f"  {state:9}", _STYLES.get(state, "dim")) + _text(", ".join(names))
+    for suggestion in status.suggestions:
+        yield _text("")
+        yield _text("Could also see: ", "bold cyan") + _text(suggestion.gain)
+        yield from _steps(suggestion.how, width)
+    for group in status.findings:
+        yield _text("")
+        yield _text(f"Found ({group.severity}): ", "bold magenta") + _text(group.summary)
+        for sighting in group.sightings[:_SYMPTOMS_SHOWN]:
+            yield _text("  " + " ".join(f"{name}={value}" for name, value in sighting.fields.items()))
+        yield from _prose(group.advice, width)
+    for problem in status.problems:
+        yield _text("")
+        yield from _problem(problem, width)
+
+    warnings = sum(not problem.is_failure for problem in status.problems)
+    yield _text("")
+    yield _text(status.headline, "bold green" if status.ok else "bold red") + _text(
+        f" on {status.machine}, checked as {status.user}." + (f" Warnings: {warnings}." if warnings else "")
+    )
+
+
+def _problem(problem: Problem, width: int) -> Iterator[Text]:
+    label = _text("Fails: ", "bold red") if problem.is_failure else _text("Warning: ", "bold yellow")
+    for symptom in problem.symptoms[:_SYMPTOMS_SHOWN]:
+        yield label + _text(f"{some_of(symptom.subjects)}: ", "bold") + _text(symptom.text)
+    if rest := problem.symptoms[_SYMPTOMS_SHOWN:]:
+        yield label + _text(f"{len(rest)} more alike; --format=json lists them")
+    yield from _steps(problem.fix, width)
+
+
+def _steps(fix: Fix, width: int) -> Iterator[Text]:
+    for step in fix:
+        yield from _prose(step.text, width)
+        yield from (_text(f"      {line}", "bold") for line in step.lines)
+
+
+def _prose(text: str, width: int) -> Iterator[Text]:
+    for line in textwrap.wrap(text, max(20, width - 2), break_on_hyphens=False, break_long_words=False):
+        yield _text(f"  {line}")
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text.assemble((printable(text), style))

@@ -1,0 +1,124 @@
+"""Why a query failed, and what to do about it.
+
+The bindings raise one message whether a daemon refused, denied or hung up. Their debug output tells
+these apart, at no cost to the daemon. It is only searched, never passed on.
+"""
+
+import re
+import socket
+from urllib.parse import urlsplit
+
+from htcondor_exporter.sources.base import Fix, SourceError, Step
+
+_UNHELPFUL = "Failed communication with collector."
+_COLLECTOR_PORT = 9618
+_CONNECT_TIMEOUT = 1
+_IDENTITY = "htcondor-exporter@monitoring"
+
+_DENIED = re.compile(r'Received "DENIED" from server for user (?P<user>[\w.@+-]*)')
+_OUR_ADDRESS = re.compile(r"Our address was '([\w.:]+)'")
+_NO_CONNECTION = re.compile(r"attempt to connect to \S+ failed: ([\w ]+)")
+_FS_BINDING = "Directory name doesn't match server's network address"
+_UNAUTHENTICATED = re.compile(r"AUTHENTICATE:100\d|SECMAN:2005")
+_TRIED = re.compile(r"Failed to authenticate using (\w+)")
+_UNKNOWN_HOST = re.compile(r"unknown host|Can't find address|Unable to determine collector host")
+_TIMED_OUT = re.compile(r"timeout (?:reading|writing)|timed out")
+_CUT = re.compile(r"Socket closed|SECMAN:20(?:07|11)")
+
+_TOKEN: Fix = (
+    Step(
+        "Make a token that can only read, as root on the central manager:",
+        (f"condor_token_create -identity {_IDENTITY} -authz READ",),
+    ),
+    Step(
+        "Save it in a file of mode 0600 that the exporter's user owns, and name its folder with "
+        "--htcondor.token-dir. The daemon's SEC_READ_AUTHENTICATION_METHODS (or SEC_DEFAULT_) must list "
+        "IDTOKENS. Add this to its configuration, and run condor_reconfig there:",
+        (f"ALLOW_READ = $(ALLOW_READ) {_IDENTITY}",),
+    ),
+)
+START_HTCONDOR: Fix = (
+    Step(
+        "Start HTCondor on that machine; if it runs, its MasterLog says why the daemon does not. "
+        "A central manager's address comes from COLLECTOR_HOST or --htcondor.pool.",
+        ("systemctl start condor",),
+    ),
+)
+_OPEN_THE_WAY: Fix = (
+    Step("See that the machine is up, and that no firewall stops TCP from this machine to that port."),
+)
+_SILENT: Fix = (
+    Step(
+        "The daemon, or the condor_shared_port before it, is frozen or overloaded. On its machine, read the "
+        "end of its log, and look for state T (stopped) or D (waiting for a disk):",
+        ("ps -e -o pid,stat,wchan,comm | grep condor_",),
+    ),
+    Step("If it is only slow, raise --collect.timeout and, for `check`, --check.timeout."),
+)
+_CORRECT_THE_NAME: Fix = (Step("Correct COLLECTOR_HOST or --htcondor.pool, or this machine's DNS."),)
+_HUNG_UP: Fix = (
+    Step(
+        "Read SharedPortLog and the daemon's log on that machine: the daemon may have died behind its shared "
+        "port. If they show no such connection, the port belongs to another program."
+    ),
+)
+
+
+def explained(address: str, message: str, debug_output: str) -> SourceError:
+    """From the bindings' exception, and what they printed while they asked the daemon at `address`."""
+    where, clues = _endpoint(address), f"{message}\n{debug_output}"
+    if denied := _DENIED.search(clues):
+        return _denial(where, denied["user"], clues)
+    if _FS_BINDING in clues:
+        return SourceError(f"{where} is too old for the FS authentication of these bindings", _TOKEN)
+    if _UNAUTHENTICATED.search(clues):
+        tried = ", ".join(dict.fromkeys(_TRIED.findall(clues)))
+        outcome = f"{tried} failed" if tried else "the exporter has no method that it accepts"
+        return SourceError(f"{where} requires authentication, and {outcome}", _TOKEN)
+    if failed := _NO_CONNECTION.search(clues):
+        return _no_connection(where, failed[1].strip())
+    if _UNKNOWN_HOST.search(clues):
+        return SourceError(f"the host name in {where} is unknown", _CORRECT_THE_NAME)
+    if _TIMED_OUT.search(clues):
+        return SourceError(f"{where} takes connections, but its answer timed out", _SILENT)
+    if _CUT.search(clues) or message == _UNHELPFUL:
+        return SourceError(f"{where} hung up before it had answered", _HUNG_UP)
+    return SourceError(" ".join(message.removesuffix(", errmsg=").split()))
+
+
+def silence(address: str, seconds: float) -> SourceError:
+    """The kernel takes connections for a frozen daemon, so one tells that from a firewall or a dead host."""
+    where = _endpoint(address)
+    try:
+        url = urlsplit(f"//{where}")
+        socket.create_connection((url.hostname, url.port or _COLLECTOR_PORT), _CONNECT_TIMEOUT).close()
+    except ValueError:
+        return SourceError(f"no answer in {seconds:g} s from {where}", _SILENT)
+    except OSError as error:
+        return _no_connection(where, error.strerror or "timed out")
+    return SourceError(f"{where} takes connections, but gave no answer in {seconds:g} s", _SILENT)
+
+
+def _denial(where: str, user: str, clues: str) -> SourceError:
+    our_address = _OUR_ADDRESS.search(clues)
+    if not our_address and (not user or user.endswith(("@unmapped", "@unmappeduser"))):
+        return SourceError(f"{where} denies READ to a client that it cannot name", _TOKEN)
+    entry = our_address[1] if our_address else user
+    step = Step(
+        "Add this to that daemon's configuration, see that DENY_READ does not match, "
+        "and run condor_reconfig there:",
+        (f"ALLOW_READ = $(ALLOW_READ) {entry}",),
+    )
+    who = f"unauthenticated clients at {entry}" if our_address else user
+    return SourceError(f"{where} denies READ to {who}", (step,))
+
+
+def _no_connection(where: str, reason: str) -> SourceError:
+    if reason == "Connection refused":
+        return SourceError(f"{where} refuses connections", START_HTCONDOR)
+    return SourceError(f"cannot connect to {where}: {reason}", _OPEN_THE_WAY)
+
+
+def _endpoint(address: str) -> str:
+    """`HOST:PORT`, without the rest of a sinful string, which changes at each restart."""
+    return address.strip("<>").partition("?")[0]
