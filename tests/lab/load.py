@@ -8,7 +8,8 @@ from lab.machine import run
 from lab.ordinary import python_as_ordinary
 
 USERS = [f"user{n:03d}" for n in range(200)]
-_CLUSTER_SIZE = 100
+# Each cluster costs a condor_submit, which is what takes the time.
+_MOST_CLUSTERS = 80
 
 
 def group_of(user):
@@ -21,8 +22,9 @@ def load_jobs(pool, count, *, seed=1):
     Beyond 100,000 jobs the pool needs a higher MAX_JOBS_PER_OWNER.
     """
     rng, totals = random.Random(seed), defaultdict(Counter)
-    for first in range(0, count, _CLUSTER_SIZE):
-        size = min(_CLUSTER_SIZE, count - first)
+    cluster_size = max(100, count // _MOST_CLUSTERS)
+    for first in range(0, count, cluster_size):
+        size = min(cluster_size, count - first)
         user, held, cpus = rng.choice(USERS), rng.random() < 0.2, rng.choice([1, 1, 2, 8])
         description = {
             "executable": "/bin/true",

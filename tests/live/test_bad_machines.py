@@ -21,7 +21,7 @@ def pool(version):
 
 
 def canary_folders(exporter):
-    return list(exporter.folder.glob("htcondor-canary/*/*"))
+    return list(exporter.state_dir.glob("canary/*/*"))
 
 
 def test_the_canary_sees_what_history_cannot(pool, make_exporter):

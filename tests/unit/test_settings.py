@@ -5,6 +5,7 @@ import pytest
 from htcondor_exporter.cli.arguments import given_flags, parse_arguments
 from htcondor_exporter.cli.loading import load_settings
 from htcondor_exporter.cli.main import main
+from htcondor_exporter.cli.schema import SETTINGS
 
 YAML = """\
 # Zürich
@@ -109,3 +110,7 @@ def test_a_bad_file_is_refused_by_name(capsys, tmp_path, text, complaint):
     file = tmp_path / "config.yml"
     file.write_text(text)
     assert f"{file}: {complaint}" in refusal(capsys, f"--config.file={file}")
+
+
+def test_every_setting_says_what_it_does():
+    assert [setting.flag for setting in SETTINGS.values() if not setting.help] == []

@@ -128,6 +128,7 @@ class Settings:
         return RuntimeOptions(
             selection=self.selection,
             caps=self.caps,
+            state_dir=self.state.directory(),
             interval=self.collect.interval,
             timeout=self.collect.timeout,
             pool=tuple(dict.fromkeys(self.htcondor.pool)),

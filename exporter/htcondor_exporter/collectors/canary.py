@@ -67,7 +67,7 @@ class CanaryOptions(Options, frozen=True):
         Path | None,
         Meta(
             description="Where the canaries' files go, best on the shared file system; "
-            "else htcondor-canary in $STATE_DIRECTORY, else in the home folder."
+            "else `canary` in the state folder."
         ),
     ] = None
     shared_fs: Annotated[

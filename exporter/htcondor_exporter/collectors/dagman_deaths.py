@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from htcondor_exporter.collectors.findings import Place
 from htcondor_exporter.collectors.metrics import UNKNOWN
+from htcondor_exporter.formats.reader import Position
 
 _MOST_JOBS = 2000
 _MOST_CLAIMS_OF_A_JOB = 100
@@ -24,7 +24,7 @@ class Claim(msgspec.Struct, array_like=True):
     schedd: str
     signal: str
     time: float | None
-    place: Place
+    place: Position
     heard_at: float
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from htcondor_exporter.collectors.base import Collector, Context, Options, Subscription
 from htcondor_exporter.collectors.dagman_deaths import Claim, Inquest, Witness
-from htcondor_exporter.collectors.findings import FindingKind, Place, Severity
+from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.metrics import UNKNOWN, Counter, Gauge, Sample
 from htcondor_exporter.collectors.readings import amount
 from htcondor_exporter.formats.daemon_log import LogMessage
@@ -153,8 +153,7 @@ class Dags(Collector):
     def subscriptions(self) -> Iterable[Subscription[Any]]:
         yield Subscription(LogMessages(frozenset({"SchedLog"})), self._on_log)
         yield Subscription(QueueAds([_DAGMANS]), self._on_queue)
-        attributes = (*_OF_A_WITNESS, "JobUniverse", "Cmd")
-        yield Subscription(HistoryRecords(FileKind.HISTORY, attributes), self._on_history)
+        yield Subscription(HistoryRecords(FileKind.HISTORY), self._on_history)
 
     def _on_log(self, batch: Batch[LogMessage]) -> None:
         schedd = batch.file.schedd or UNKNOWN
@@ -163,9 +162,7 @@ class Dags(Collector):
         for message in batch.entries:
             if message.event == "scheduler_job_died" and (job := message.job):
                 fields = message.fields
-                claim = Claim(
-                    schedd, fields.get("signal", ""), message.time, Place(*message.position), batch.time
-                )
+                claim = Claim(schedd, fields.get("signal", ""), message.time, message.position, batch.time)
                 self._inquest.hear(job, fields["pid"], claim)
                 self._count_deaths(job)
 

@@ -31,8 +31,13 @@ _ATTRIBUTES = ("RemoteGroup", "AccountingGroup", "Cpus", "CpusUsage", "Memory", 
 
 
 class EfficiencyOptions(Options, frozen=True):
-    least_run_seconds: Annotated[int, msgspec.Meta(ge=0)] = 10
-    """A slot counts once its ad shows a job this old: the ad sent at a job's start shows no use."""
+    least_run_seconds: Annotated[
+        int,
+        msgspec.Meta(
+            ge=0,
+            description="A slot counts once its ad shows a job this old: the ad sent at a job's start shows no use.",
+        ),
+    ] = 10
 
 
 class Efficiency(Collector):

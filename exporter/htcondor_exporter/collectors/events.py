@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from htcondor_exporter.collectors.base import Collector, Subscription
-from htcondor_exporter.collectors.findings import FindingKind, Place, Severity
+from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.metrics import UNKNOWN, Counter
 from htcondor_exporter.formats.codes import hold_reason
 from htcondor_exporter.formats.events import JobEvent
@@ -87,7 +87,7 @@ class Events(Collector):
             if event.event == "held":
                 self._count_hold(schedd, event)
             elif event.event == "reconnect_failed":
-                self.findings.note(LOST, event.time, Place(*event.position))
+                self.findings.note(LOST, event.time, event.position)
         if batch.file.kind is FileKind.EVENT_LOG:
             self._count_terminations(batch)
 
@@ -110,7 +110,7 @@ class Events(Collector):
         reason = hold_reason(event.hold_code)
         self.tally.add(HOLDS, schedd, reason)
         if reason not in _HOLDS_ON_REQUEST:
-            place = Place(*event.position)
+            place = event.position
             self.findings.note(HELD, event.time, place, reason=reason, subcode=event.hold_subcode or None)
 
     def _count_terminations(self, batch: Batch[JobEvent]) -> None:
@@ -123,7 +123,7 @@ class Events(Collector):
 
     def _count_signal(self, schedd: str, signal: float | None, record: JobEvent | HistoryRecord) -> None:
         self.tally.add(TERMINATIONS, schedd, "signal")
-        self.findings.note(KILLED, record.time, Place(*record.position), signal=signal)
+        self.findings.note(KILLED, record.time, record.position, signal=signal)
 
     def _count_exit(self, schedd: str, code: float | None) -> None:
         self.tally.add(

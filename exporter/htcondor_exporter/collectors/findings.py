@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+
+from htcondor_exporter.formats.reader import Position
 
 _KEPT_OF_EACH_KIND = 20
 _LONGEST_FIELD = 200
@@ -27,13 +28,6 @@ class FindingKind:
     """A state that each poll sees anew, so that seeing it again does not count."""
 
 
-class Place(NamedTuple):
-    path: str
-    line: int | None = None
-    """Known where the file was read from its start."""
-    offset: int | None = None
-
-
 @dataclass
 class Finding:
     kind: FindingKind
@@ -41,7 +35,7 @@ class Finding:
     """Parsed values, never a raw line. They are users' text: show them as text."""
     first: float | None
     last: float | None
-    place: Place | None
+    place: Position | None
     """Where it first showed."""
     count: int = 1
 
@@ -55,7 +49,7 @@ class Findings:
         self._rest: dict[FindingKind, Finding] = {}
 
     def note(
-        self, kind: FindingKind, time: float | None, place: Place | None = None, /, **fields: object
+        self, kind: FindingKind, time: float | None, place: Position | None = None, /, **fields: object
     ) -> None:
         """Sightings of one kind with the same fields are one finding. Empty fields are left out."""
         texts = {name: _printable(str(value)) for name, value in fields.items() if value not in (None, "")}

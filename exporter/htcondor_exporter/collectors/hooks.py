@@ -4,7 +4,7 @@ from typing import Any
 import msgspec
 
 from htcondor_exporter.collectors.base import Collector, Context, Subscription
-from htcondor_exporter.collectors.findings import FindingKind, Place, Severity
+from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.metrics import UNKNOWN, Counter, Gauge, Sample
 from htcondor_exporter.formats.daemon_log import LogMessage
 from htcondor_exporter.formats.table import Query
@@ -188,7 +188,7 @@ class Hooks(Collector):
         self.findings.note(
             _FAILURE_KINDS[reason],
             message.time,
-            Place(*message.position),
+            message.position,
             hook=hook,
             path=path or (writer.last_path if writer.last_hook == hook else self._only_path(hook)),
             slot=message.slot,

@@ -110,10 +110,12 @@ _WAITING = Query("Job", ("JobStatus", "User", "EnteredCurrentStatus"), "JobStatu
 
 
 class JobOptions(Options, frozen=True):
-    looping_holds: Annotated[int, msgspec.Meta(ge=2)] = 5
-    """A job loops once it has been held this many times."""
-    looping_starts: Annotated[int, msgspec.Meta(ge=2)] = 10
-    """A job loops once it has been started this many times."""
+    looping_holds: Annotated[
+        int, msgspec.Meta(ge=2, description="A job loops once it has been held this many times.")
+    ] = 5
+    looping_starts: Annotated[
+        int, msgspec.Meta(ge=2, description="A job loops once it has been started this many times.")
+    ] = 10
 
 
 class Jobs(Collector):

@@ -7,11 +7,12 @@ from typing import Any
 import msgspec
 
 from htcondor_exporter.collectors.base import Collector, Context, Subscription
-from htcondor_exporter.collectors.findings import FindingKind, Place, Severity
+from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.metrics import Counter
 from htcondor_exporter.formats.catalog import CATALOG, messages_of
 from htcondor_exporter.formats.daemon_log import LogMessage
 from htcondor_exporter.formats.message import Message
+from htcondor_exporter.formats.reader import Position
 from htcondor_exporter.sources.files.needs import Batch, FileActivity, FileKind, FileSpec, LogMessages
 
 LINES = Counter("htcondor_log_lines_total", "Lines read from the file and its rotated siblings.", ("log",))
@@ -181,7 +182,7 @@ class Logs(Collector):
         self.tally.add(GAPS, log, amount=batch.gaps)
         self.tally.add(SKIPPED, log, amount=batch.skipped)
         for kind in [_GAP] * batch.gaps + [_SKIPPED] * batch.skipped:
-            self.findings.note(kind, batch.time, Place(batch.path), log=log)
+            self.findings.note(kind, batch.time, Position(batch.path, None, 0), log=log)
 
     def _pin(self, file: FileSpec) -> None:
         for metric in (LINES, ROTATIONS, GAPS, SKIPPED):
@@ -210,7 +211,7 @@ class Logs(Collector):
             if kind := kinds.get(message.event):
                 fields = {"log": log, "job": message.job, "slot": message.slot} | message.fields
                 fields.pop("pid", None)
-                self.findings.note(kind, message.time, Place(*message.position), **fields)
+                self.findings.note(kind, message.time, message.position, **fields)
 
     def _remember_daemon(self, message: LogMessage, log: str) -> None:
         fields, subsystems = message.fields, self._memory.subsystems
@@ -232,7 +233,7 @@ class Logs(Collector):
             self._count_signal(daemon, fields)
         if kind := _CRASHES.get(cause):
             how = {field: fields.get(field) for field in ("signal", "status")}
-            self.findings.note(kind, message.time, Place(*message.position), daemon=name, **how)
+            self.findings.note(kind, message.time, message.position, daemon=name, **how)
 
     def _count_restart(self, message: LogMessage, log: str) -> None:
         self.tally.add(RESTARTS, message.fields.get("daemon", _OTHER))

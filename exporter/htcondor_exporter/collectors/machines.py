@@ -11,7 +11,7 @@ from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.metrics import UNKNOWN, Counter, Gauge, Sample
 from htcondor_exporter.collectors.peers import Comparison, Suspect
 from htcondor_exporter.formats.history import HistoryRecord
-from htcondor_exporter.formats.runs import RUN_ATTRIBUTES, Outcome, Run, run_of
+from htcondor_exporter.formats.runs import Outcome, Run, run_of
 from htcondor_exporter.sources.files.needs import Batch, FileKind, HistoryRecords
 
 RUNS = Counter(
@@ -87,11 +87,11 @@ class Machines(Collector):
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
         epochs, history = FileKind.EPOCH_HISTORY, FileKind.HISTORY
-        yield Subscription(HistoryRecords(epochs, RUN_ATTRIBUTES), self._count_and_compare)
-        yield Subscription(HistoryRecords(history, RUN_ATTRIBUTES, unless=epochs), self._count_and_compare)
+        yield Subscription(HistoryRecords(epochs), self._count_and_compare)
+        yield Subscription(HistoryRecords(history, unless=epochs), self._count_and_compare)
         if self._replaying:
             # Epoch history rotates sooner, so a saved history often reaches further back.
-            yield Subscription(HistoryRecords(history, RUN_ATTRIBUTES), self._only_compare)
+            yield Subscription(HistoryRecords(history), self._only_compare)
 
     def _count_and_compare(self, batch: Batch[HistoryRecord]) -> Iterator[Sample]:
         schedd = batch.file.schedd or UNKNOWN

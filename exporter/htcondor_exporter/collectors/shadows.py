@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from htcondor_exporter.collectors.base import Collector, Context, Subscription
-from htcondor_exporter.collectors.findings import FindingKind, Place, Severity
+from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.metrics import UNKNOWN, Gauge, Histogram, Sample
 from htcondor_exporter.collectors.run_sampler import RunSampler
 from htcondor_exporter.formats.history import HistoryRecord
@@ -103,8 +103,7 @@ class Shadows(Collector):
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
         yield Subscription(QueueAds(self._waiting_or_new), self._on_queue)
-        attributes = (*_RUN_ATTRIBUTES, "JobUniverse", "GlobalJobId")
-        yield Subscription(HistoryRecords(FileKind.EPOCH_HISTORY, attributes), self._on_epochs)
+        yield Subscription(HistoryRecords(FileKind.EPOCH_HISTORY), self._on_epochs)
 
     def _waiting_or_new(self, schedd: str) -> list[Query]:
         memory = self._of(schedd)
@@ -167,7 +166,7 @@ class Shadows(Collector):
             latency = max(0, forked - marked)
             self.tally.observe(SPAWN_LATENCY, latency, schedd)
             if latency >= _NOTEWORTHY_WAIT:
-                place = Place(*epoch.position) if epoch else None
+                place = epoch.position if epoch else None
                 self.findings.note(
                     STARTED_LATE, forked, place, schedd=schedd, job=job, waited=f"{latency:.0f} s"
                 )

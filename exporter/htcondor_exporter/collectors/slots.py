@@ -104,8 +104,13 @@ _MACHINE_STATES = ("draining", "busy", "idle", "owner", "offline")
 
 
 class SlotOptions(Options, frozen=True):
-    least_job_memory_mib: Annotated[int, msgspec.Meta(ge=1)] = 128
-    """Free CPUs and GPUs are stranded where less memory than this is left beside them."""
+    least_job_memory_mib: Annotated[
+        int,
+        msgspec.Meta(
+            ge=1,
+            description="Free CPUs and GPUs are stranded where less memory than this is left beside them.",
+        ),
+    ] = 128
 
 
 class _Slot(NamedTuple):

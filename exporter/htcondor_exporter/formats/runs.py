@@ -8,28 +8,6 @@ from htcondor_exporter.formats.history import HistoryRecord
 CANARY_ATTRIBUTE = "HTCondorExporterCanary"
 """True in the exporter's own jobs."""
 
-RUN_ATTRIBUTES = (
-    CANARY_ATTRIBUTE,
-    "BytesSent",
-    "ClusterId",
-    "Cmd",
-    "DAGManJobId",
-    "ExitBySignal",
-    "ExitCode",
-    "JobCurrentStartDate",
-    "JobStatus",
-    "JobUniverse",
-    "LastRemoteHost",
-    "NumShadowStarts",
-    "Out",
-    "Owner",
-    "ProcId",
-    "RemoteHost",
-    "StreamOut",
-    "TotalSubmitProcs",
-    "TransferOutputStats",
-    "VacateReasonCode",
-)
 
 _UNIVERSES_WITHOUT_MACHINE = (7, 9, 12)
 _COMPLETED = 4

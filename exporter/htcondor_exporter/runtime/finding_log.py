@@ -26,5 +26,6 @@ class FindingLog:
         fields = {"finding": kind.name, **finding.fields}
         if finding.place:
             fields["file"] = finding.place.path
+            fields["offset"] = str(finding.place.offset)
         level = logging.INFO if kind.severity is Severity.NOTICE else logging.WARNING
         _log.log(level, "%s", kind.summary, extra={"fields": fields})

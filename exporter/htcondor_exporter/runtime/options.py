@@ -16,6 +16,7 @@ _REST_FACTOR = 20
 class RuntimeOptions:
     selection: Selection
     caps: Mapping[str, int]
+    state_dir: Path
     interval: float | None = None
     """In place of every source's own."""
     timeout: float = 30

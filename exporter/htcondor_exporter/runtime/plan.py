@@ -145,7 +145,10 @@ class Planner:
     def _canary(self) -> Iterator[Planned]:
         pool, timeout = self._options.pool, self._options.timeout
         for need in self._needs(Canaries) if self._may_write and self._has_read_configuration() else ():
-            yield Planned(CanarySource(need, lambda: self.layout, pool, self._client, self._saved, timeout))
+            folder = need.directory or self._options.state_dir / "canary"
+            yield Planned(
+                CanarySource(need, folder, lambda: self.layout, pool, self._client, self._saved, timeout)
+            )
 
     def _has_read_configuration(self) -> bool:
         return ConfigurationSource.key in self._hub.sources

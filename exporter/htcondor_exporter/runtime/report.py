@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from htcondor_exporter import __version__
-from htcondor_exporter.collectors.findings import Finding, Place
+from htcondor_exporter.collectors.findings import Finding
 from htcondor_exporter.collectors.registry import COLLECTORS
+from htcondor_exporter.formats.reader import Position
 from htcondor_exporter.runtime import advice
 from htcondor_exporter.runtime.exporter import Exporter
 from htcondor_exporter.runtime.failures import Failure, RememberingHub
@@ -154,9 +155,9 @@ def _findings(findings: Iterable[Finding]) -> Iterator[FindingGroup]:
         yield FindingGroup(kind.name, kind.severity.name.lower(), kind.summary, kind.advice, sightings)
 
 
-def _place(place: Place | None) -> str:
+def _place(place: Position | None) -> str:
     if place is None:
         return ""
     if place.line is not None:
         return f"{place.path}, line {place.line}"
-    return place.path if place.offset is None else f"{place.path}, byte {place.offset}"
+    return f"{place.path}, byte {place.offset}" if place.offset else place.path

@@ -14,7 +14,6 @@ from htcondor_exporter.runtime.runner import Runner
 from htcondor_exporter.sources.base import Need, Source, SourceError, SourceKey
 from htcondor_exporter.sources.bindings.client import Client
 from htcondor_exporter.sources.bindings.workers import Workers
-from htcondor_exporter.sources.canary.source import CanarySource
 from htcondor_exporter.sources.configuration import ConfigurationSource
 from htcondor_exporter.sources.proc.source import ProcessSource
 
@@ -83,8 +82,7 @@ class Watch:
         for runner, _ in self._running.values():
             runner.stop()
         for runner, _ in self._running.values():
-            if isinstance(runner.source, CanarySource):
-                runner.source.withdraw()
+            runner.source.withdraw()
         self._workers.close()
 
     def _follow_plan(self) -> None:

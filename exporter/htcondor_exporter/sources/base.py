@@ -73,5 +73,8 @@ class Source(ABC):
     def poll(self) -> Iterator[Delivery]:
         """Do one round. Raising `SourceError` fails every need that the round has not answered."""
 
+    def withdraw(self) -> None:  # noqa: B027
+        """Take back what it has put in the pool. Called at a stop, from another thread than `poll`."""
+
     def close(self) -> None:  # noqa: B027
         """Let go of what is held between rounds."""

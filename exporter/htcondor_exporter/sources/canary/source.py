@@ -37,6 +37,7 @@ class CanarySource(Source):
     def __init__(
         self,
         need: Canaries,
+        folder: Path,
         layout: Callable[[], Layout],
         collectors: Sequence[str],
         client: Client,
@@ -47,6 +48,7 @@ class CanarySource(Source):
         self.needs = [need]
         self.interval = min(need.interval, _LOOK_INTERVAL)
         self._need = need
+        self._folder = folder
         self._layout = layout
         self._collectors = collectors
         self._client = client
@@ -208,8 +210,7 @@ class CanarySource(Source):
     @property
     def _directory(self) -> Path:
         """One for each host, since access points may share a folder."""
-        home = os.environ.get("STATE_DIRECTORY", "").partition(":")[0] or os.path.expanduser("~")
-        return (self._need.directory or Path(home, "htcondor-canary")) / self._layout().machine
+        return self._folder / self._layout().machine
 
 
 def _account() -> str:

@@ -94,7 +94,6 @@ class HistoryRecords(FileNeed[HistoryRecord]):
     """Finished jobs (`HISTORY`) or finished runs (`EPOCH_HISTORY`)."""
 
     kind: FileKind
-    attributes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
