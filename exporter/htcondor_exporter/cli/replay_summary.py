@@ -72,9 +72,9 @@ class _Summary:
     def _files(self) -> RenderableType:
         alike: defaultdict[tuple[str, str], list[FileRead]] = defaultdict(list)
         for read in sorted(self._account.read, key=lambda read: (read.first or 0, read.name)):
-            alike[os.path.dirname(read.name), read.content.lower()].append(read)
+            alike[os.path.dirname(read.name), read.content].append(read)
         table = _table("File", "Read as", "Size", "From", "To", right="Size")
-        for _, files in sorted(alike.items()):
+        for files in sorted(alike.values(), key=lambda files: os.path.split(files[0].name)):
             for group in [[file] for file in files] if len(files) <= _FILES_NAMED else [files]:
                 row = _together(group)
                 name = self._short(row.name) + (f" and {len(group) - 1} more" if len(group) > 1 else "")
@@ -108,7 +108,7 @@ class _Summary:
         total = sum(case.count for case in cases)
         yield Text.assemble(
             (f"\n{kind.severity.name}", _STYLES[kind.severity]),
-            (f"  {kind.summary}", "bold"),
+            (f"  {kind.summary.rstrip('.')}", "bold"),
             f"  ({counted(total, 'time')})" if len(cases) > 1 and not kind.lasting else "",
         )
         table = _table("Count", "First", "Last", "First seen at", "Detail", right="Count")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import classad2
 
+JOB = "job"
 LONGEST_AD = 16 * 2**20
 """In characters. A real ad has about 5,000."""
 
@@ -45,7 +46,7 @@ class AdForm(Enum):
 class SavedAd(NamedTuple):
     ad: Any
     ad_type: str
-    """Its `MyType`."""
+    """Its `MyType`, in lower case."""
     banner: str
     """The schedd that the last `-- Schedd:` line named."""
 
@@ -59,19 +60,19 @@ class SavedAd(NamedTuple):
     @property
     def time(self) -> float | None:
         """When it was listed, or last heard of."""
-        names = ["ServerTime"] if self.ad_type == "Job" else ["LastHeardFrom", "MyCurrentTime"]
+        names = ["ServerTime"] if self.ad_type == JOB else ["LastHeardFrom", "MyCurrentTime"]
         values = (self.ad.get(name) for name in names)
         return next((value for value in values if type(value) is int and 0 < value < 10**10), None)
 
     @property
     def schedd(self) -> str:
         """Of a job."""
-        return (schedd_of(self.text("GlobalJobId")) or self.banner) if self.ad_type == "Job" else ""
+        return (schedd_of(self.text("GlobalJobId")) or self.banner) if self.ad_type == JOB else ""
 
     @property
     def identity(self) -> tuple[str, ...]:
         """What no other ad of the same listing has."""
-        if self.ad_type == "Job":
+        if self.ad_type == JOB:
             return self.schedd, str(self.ad.get("ClusterId")), str(self.ad.get("ProcId"))
         return self.ad_type, *map(self.text, ("Name", "Machine", "ScheddName", "NegotiatorName"))
 
@@ -98,7 +99,7 @@ def schedd_of(global_job_id: str) -> str:
 
 def read_ads(text: Iterable[str], form: AdForm) -> Iterator[SavedAd | None]:
     """The ads in pieces of text whose lines end in `\\n`. `None` stands for one that is cut or too long."""
-    ads = _typed(_PARSERS[form](text))
+    ads = _typed(_PARSERS[form](piece.replace("\0", "") for piece in text))
     return _without_cut_ends(ads) if form is AdForm.LONG else ads
 
 
@@ -110,15 +111,15 @@ def _typed(parsed: Iterable[_Parsed]) -> Iterator[SavedAd | None]:
             yield None
         elif ad:
             saved = SavedAd(ad, "", banner)
-            ad_type = saved.text("MyType") or _type_of_projection(ad)
+            ad_type = saved.text("MyType").lower() or _type_of_projection(ad)
             yield saved._replace(ad_type=ad_type) if ad_type else None
 
 
 def _type_of_projection(ad: Any) -> str:
     """`-attributes` leaves `MyType` out."""
     if "JobStatus" in ad and "ClusterId" in ad:
-        return "Job"
-    return "Machine" if "State" in ad and "Name" in ad else ""
+        return JOB
+    return "machine" if "State" in ad and "Name" in ad else ""
 
 
 def _without_cut_ends(ads: Iterator[SavedAd | None]) -> Iterator[SavedAd | None]:
@@ -156,7 +157,7 @@ def _parse_long(text: Iterable[str]) -> Iterator[_Parsed]:
         if record is None:
             yield None, ""
             continue
-        lines = _ATTRIBUTE.findall(record.replace("\0", ""))
+        lines = _ATTRIBUTE.findall(record)
         ad = classad2.parseOne("\n".join(lines) + "\n", classad2.ParserType.Old)
         if len(ad) < len(lines):
             # The parser stops at a line that it cannot read, which should cost that line alone.
@@ -178,9 +179,16 @@ def _parse_xml(text: Iterable[str]) -> Iterator[_Parsed]:
         if "<a n=" in above:
             yield None, above
         elif start:
-            yield classad2.parseOne(start + body, classad2.ParserType.XML), above
+            yield _from_xml(start + body), above
     if pending:
         yield None, ""
+
+
+def _from_xml(text: str) -> Any:
+    try:
+        return classad2.parseOne(text, classad2.ParserType.XML) or None
+    except (ValueError, SystemError):  # The second, for a name that is not UTF-8.
+        return None
 
 
 def _parse_json(text: Iterable[str]) -> Iterator[_Parsed]:
@@ -225,8 +233,8 @@ def _string_or_expression(text: str) -> Any:
 
 
 def _valid(text: str) -> str:
-    """JSON can spell half a surrogate pair, which crashes the bindings."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    """JSON can spell a NUL and half a surrogate pair, and the bindings cannot hold them."""
+    return text.encode(errors="replace").decode().replace("\0", "")
 
 
 _PARSERS: dict[AdForm, Callable[[Iterable[str]], Iterator[_Parsed]]] = {

@@ -98,6 +98,16 @@ def test_history_stands_down_only_for_its_own_schedds_event_log(replay, recordin
     assert replay(tmp_path).page.by(_ENDED, "schedd") == {"ap1": 6, "ap2": 6}
 
 
+def test_history_adds_the_jobs_that_the_event_log_has_lost(replay, recordings, write):
+    folder = recordings / "healthy-25.14"
+    events = (folder / "EventLog").read_text().split("...\n")
+    event_log = write("EventLog", "...\n".join(events[600:]))
+    kept = event_log.read_text().count("Job terminated.")
+    result = replay(event_log, folder / "history.gz")
+    assert 0 < kept < 241 == result.page.sum(_ENDED)
+    assert f"the end of {kept} of its jobs, which counts from {event_log}" in result.err
+
+
 def test_history_and_a_user_log(replay, recordings):
     folder = recordings / "dagman-killed-25.14"
     page = replay(folder / "history", folder / "killed.dag.dagman.log").page

@@ -144,10 +144,18 @@ def test_json_expressions_and_values_that_the_bindings_cannot_hold(replay, write
         "Cpus": "/Expr(Half * 2)/",
         "Half": 3,
         "Huge": 2**70,
-        "Odd": "\ud800",
+        "Odd": "\ud800\0",
         "Bad": "/Expr(()/",
     }
     assert replay(write("slots", json.dumps([ad]))).page.sum("htcondor_slot_cpus") == 6
+
+
+def test_xml_that_does_not_parse_costs_that_ad(replay, write):
+    result = replay(
+        write("slots", _xml([_slot("a"), _slot("b")]).replace('<a n="Cpus">', '<a\xa0n="Cpus">', 1))
+    )
+    assert result.page.sum("htcondor_slots") == 1
+    assert "skipped 1 ad" in result.err
 
 
 def test_condor_history_output_is_history_not_a_queue(replay, write, form):

@@ -26,6 +26,7 @@ _SAMPLES = [
 ]
 _WAYS = {
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "cr": lambda data: data.replace(b"\n", b"\r"),
     "byte-order mark": lambda data: codecs.BOM_UTF8 + data,
     "powershell": lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"),
     "no final newline": lambda data: data.rstrip(b"\n"),
@@ -171,7 +172,7 @@ def test_what_cannot_be_read_is_named(replay, cases, write, tmp_path):
         "notes.txt: is no log",
         "syslog: is no log",
         "core: is no log",
-        "SchedLog: is empty",
+        "SchedLog: left out: is empty",
         "logs.tar.gz: is an archive",
         "absent: cannot be read: No such file",
         "error: nothing could be read",

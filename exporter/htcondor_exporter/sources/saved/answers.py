@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from htcondor_exporter.formats.saved_ads import SavedAd
+from htcondor_exporter.formats.saved_ads import JOB, SavedAd
 from htcondor_exporter.formats.table import Cell, Query, Table
 from htcondor_exporter.formats.tabulate import matching, tabulate
 from htcondor_exporter.sources.base import Need, SourceKey
 from htcondor_exporter.sources.needs import AdNeed, Answer, DaemonAd, PoolAds, QueueAds
 from htcondor_exporter.sources.saved.account import Account
-from htcondor_exporter.sources.saved.snapshots import JOB, Snapshot, Snapshots, pool_views
+from htcondor_exporter.sources.saved.snapshots import Snapshot, Snapshots, pool_views
 from htcondor_exporter.sources.saved.timeline import Round, Step
 
 QueriesOf = Callable[[AdNeed, str], Sequence[Query]]

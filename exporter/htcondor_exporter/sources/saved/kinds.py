@@ -9,7 +9,7 @@ from pathlib import PurePath
 from htcondor_exporter.formats.daemon_log import DaemonLogReader
 from htcondor_exporter.formats.events import file_header, looks_like_events
 from htcondor_exporter.formats.history import HistoryReader
-from htcondor_exporter.formats.saved_ads import AdForm, form_of, read_ads
+from htcondor_exporter.formats.saved_ads import JOB, AdForm, form_of, read_ads
 from htcondor_exporter.formats.stamps import Clock, recognized_format
 from htcondor_exporter.sources.files.names import DEFAULT_FILES
 from htcondor_exporter.sources.files.needs import FileKind
@@ -72,13 +72,8 @@ def head_of(text: Iterator[str]) -> str:
 
 def identify(file: SavedFile, head: str) -> Log | AdForm | Unused:
     name = PurePath(file.name).name
-    if not head.strip():
-        return Unused(f"cannot be read: {file.error}") if file.error else Unused("is empty")
-    if head.startswith("PK\x03\x04") or "\0ustar" in head[:300]:
-        return Unused("is an archive: unpack it, and replay the folder")
-    for pattern, why in _NOT_COUNTED.items():
-        if re.match(pattern, name, re.IGNORECASE):
-            return Unused(why, expected=True)
+    if unused := _unused(file, name, head):
+        return unused
     stamped, events = _count_stamped(head), looks_like_events(head)
     # Users' text can put a line of one kind into a file of another, but hardly many.
     if events and len(re.findall(r"^(?:\.\.\.|\}|</c>)", head, re.MULTILINE)) >= stamped:
@@ -97,6 +92,19 @@ def identify(file: SavedFile, head: str) -> Log | AdForm | Unused:
     return Unused("is no log, history or saved ads that the exporter knows")
 
 
+def _unused(file: SavedFile, name: str, head: str) -> Unused | None:
+    if not head.strip() and file.error:
+        return Unused(f"cannot be read: {file.error}")
+    if not head.strip():
+        return Unused("is empty", expected=name in _DAEMON_OF_LOG)
+    if head.startswith("PK\x03\x04") or "\0ustar" in head[:300]:
+        return Unused("is an archive: unpack it, and replay the folder")
+    for pattern, why in _NOT_COUNTED.items():
+        if re.match(pattern, name, re.IGNORECASE):
+            return Unused(why, expected=True)
+    return None
+
+
 def _count_stamped(head: str) -> int:
     """Up to three: telling a site's own time format is slow."""
     lines = head.split("\n", _LINES_SEARCHED_FOR_A_STAMP)[:_LINES_SEARCHED_FOR_A_STAMP]
@@ -106,7 +114,7 @@ def _count_stamped(head: str) -> int:
 def _left_the_queue(head: str, form: AdForm) -> bool:
     ads = [saved for saved in read_ads([head], form) if saved]
     return bool(ads) and all(
-        saved.ad_type == "Job" and saved.ad.get("JobStatus") in (3, 4) and "ServerTime" not in saved.ad
+        saved.ad_type == JOB and saved.ad.get("JobStatus") in (3, 4) and "ServerTime" not in saved.ad
         for saved in ads
         if "JobStatus" in saved.ad or saved is ads[0]
     )

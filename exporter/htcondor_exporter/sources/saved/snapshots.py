@@ -8,11 +8,9 @@ from typing import Any
 
 import classad2
 
-from htcondor_exporter.formats.saved_ads import AdForm, SavedAd, read_ads
+from htcondor_exporter.formats.saved_ads import JOB, AdForm, SavedAd, read_ads
 from htcondor_exporter.sources.saved.account import Account, FileRead
 from htcondor_exporter.sources.saved.opening import SavedFile
-
-JOB = "job"
 
 _LONGEST_QUEUE_QUERY = 15
 """Jobs whose `ServerTime` lies further apart than this many seconds were not listed together."""
@@ -30,7 +28,6 @@ class Snapshot:
     printing: int
     """The same for all that were printed together."""
     ad_type: str
-    """In lower case."""
     schedd: str
     ads_time: float | None = None
     members: set[str] = field(default_factory=set)
@@ -94,7 +91,7 @@ class Snapshots:
             if saved is None:
                 skipped += 1
                 continue
-            if (key := (printings.number_of(saved), saved.ad_type.lower(), saved.schedd)) not in found:
+            if (key := (printings.number_of(saved), saved.ad_type, saved.schedd)) not in found:
                 found[key] = Snapshot(len(self._snapshots), file, *key)
                 self._snapshots.append(found[key])
             self._keep(saved, found[key])

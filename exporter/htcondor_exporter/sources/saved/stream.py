@@ -3,17 +3,18 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from htcondor_exporter.formats.reader import Reader, Reading
-from htcondor_exporter.sources.base import SourceKey
+from htcondor_exporter.sources.base import Need, SourceKey
 from htcondor_exporter.sources.files.feed import Feed
-from htcondor_exporter.sources.files.needs import FileKind
+from htcondor_exporter.sources.files.needs import Batch, FileKind
 from htcondor_exporter.sources.saved.account import Account, FileRead, counted
 from htcondor_exporter.sources.saved.logs import SavedLog
 from htcondor_exporter.sources.saved.repeats import Repeats
+from htcondor_exporter.sources.saved.rivals import Rival
 from htcondor_exporter.sources.saved.timeline import Step, Stream
 
 _CONTENTS = {
@@ -45,6 +46,7 @@ class LogStream(Stream):
         feed: Feed,
         account: Account,
         repeats: Repeats | None,
+        rivals: Mapping[Need[Any], Rival],
         *,
         dated_lines: bool,
     ) -> None:
@@ -54,6 +56,8 @@ class LogStream(Stream):
         self._account = account
         self._repeats = repeats
         self._repeated: dict[SavedLog, Counter[SavedLog]] = {log: Counter() for log in logs}
+        self._rivals = rivals
+        self._displaced: dict[SavedLog, Counter[Need[Any]]] = {log: Counter() for log in logs}
         self._clock = feed.clock()
         parts = _LINES_OF_ONE_TIME if feed.spec.kind is FileKind.DAEMON_LOG else _A_FEW_RECORDS
         self._parts = parts if dated_lines else None
@@ -75,6 +79,11 @@ class LogStream(Stream):
         new_files, gaps = (piece.new_files, piece.gaps) if is_last else (0, 0)
         spec = self._feed.spec
         batches = self._feed.batches(piece.log.file.name, part, self._now, new_files=new_files, gaps=gaps)
+        for need, rival in self._rivals.items():
+            batch = batches[need]
+            assert isinstance(batch, Batch)
+            batches[need] = replace(batch, entries=(left := rival.leaves(entries)))
+            self._displaced[piece.log][need] += len(entries) - len(left)
         yield Step(self._now, SourceKey(spec.kind, spec.path), batches)
 
         self._piece = next(self._pieces, None) if is_last else piece
@@ -144,11 +153,19 @@ class LogStream(Stream):
         return 1
 
     def _report(self, log: SavedLog, read: FileRead) -> None:
-        repeated = self._repeated.pop(log)
-        if repeated:
+        def share(count: int) -> str:
+            return f"all its {read.unit}s" if count == read.count else f"{count:,} of its {read.unit}s"
+
+        displaced = {
+            self._rivals[need].name: count for need, count in self._displaced.pop(log).items() if count
+        }
+        for rival, count in displaced.items():
+            self._account.leave_out(log.file.name, f"the end of {share(count)}, which counts from {rival}")
+        if repeated := self._repeated.pop(log):
             ((source, _),) = repeated.most_common(1)
-            which = "all its events" if repeated.total() == read.count else counted(repeated.total(), "event")
-            self._account.leave_out(log.file.name, f"{which}, which {source.file.name} has too")
+            self._account.leave_out(
+                log.file.name, f"{share(repeated.total())}, which {source.file.name} has too"
+            )
             read.count -= repeated.total()
         if read.count or not repeated:
             self._account.read.append(read)

@@ -4,8 +4,8 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from datetime import tzinfo
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ from htcondor_exporter.sources.saved.kinds import UNKNOWN_LOG, Log, head_of, ide
 from htcondor_exporter.sources.saved.logs import EVENT_KINDS, SavedLog, plausible
 from htcondor_exporter.sources.saved.opening import SavedFile, find_files
 from htcondor_exporter.sources.saved.repeats import Repeats
+from htcondor_exporter.sources.saved.rivals import Rival
 from htcondor_exporter.sources.saved.snapshots import Snapshots
 from htcondor_exporter.sources.saved.stream import LogStream
 from htcondor_exporter.sources.saved.timeline import Step, merged
@@ -50,7 +51,7 @@ def replay_steps(
 
         # A queue's snapshot comes before the history of the same second.
         rounds = SavedPool(snapshots, needs, queries_of).rounds(account)
-        streams = list(_streams(logs, needs, account, zone, dated_lines=interval is not None))
+        streams = list(_streams(logs, needs, account, zone, cleanup, dated_lines=interval is not None))
         account.begin("Reading", sum(log.file.size for log in logs))
         yield from merged([*rounds, *streams], interval)
 
@@ -155,52 +156,44 @@ def _streams(
     needs: Sequence[Need[Any]],
     account: Account,
     zone: tzinfo | None,
+    cleanup: ExitStack,
     *,
     dated_lines: bool,
 ) -> Iterator[LogStream]:
     chains = _chains(logs)
-    specs = [_spec(chain) for chain in chains]
-    not_user_logs = [spec for spec in specs if spec.kind not in (FileKind.USER_LOG, FileKind.DAEMON_LOG)]
     event_logs = [log for log in logs if log.what.kind in EVENT_KINDS]
     has_user_logs = any(log.what.kind is FileKind.USER_LOG for log in event_logs)
     repeats = Repeats(event_logs) if has_user_logs and len(event_logs) > 1 else None
+    histories = [spec for spec in chains if spec.kind is FileKind.HISTORY]
 
-    for chain, spec in zip(chains, specs, strict=True):
-        beside = [other for other in not_user_logs if other is not spec and _same_jobs(spec, other)]
-        if spec.kind is FileKind.USER_LOG and any(other.kind is FileKind.EVENT_LOG for other in beside):
-            # With its repeats taken out, it only adds what the event log has rotated away.
-            spec = replace(spec, kind=FileKind.EVENT_LOG)
-        feed = feed_for(spec, needs, beside, zone)
-        displaced_by = [
-            rival
-            for need in needs
-            if isinstance(need, HistoryRecords) and need.kind is spec.kind
-            for rival in rivals(need, spec, beside)
-        ]
-        for log in chain:
-            if displaced_by:
-                share = "in part: " if feed else ""
-                account.leave_out(
-                    log.file.name, f"{share}how its jobs ended is counted from {displaced_by[0].path}"
-                )
-            elif not feed:
+    @cache
+    def rival(*specs: FileSpec) -> Rival:
+        return cleanup.enter_context(closing(Rival([log for spec in specs for log in chains[spec]])))
+
+    for spec, chain in chains.items():
+        # A user log stands down for history as a whole, as it does in the daemon; history does job by job.
+        feed = feed_for(spec, needs, histories, zone)
+        if feed is None:
+            for log in chain:
                 account.leave_out(log.file.name, "no collector that is on reads it")
-        if feed:
-            its_repeats = repeats if spec.kind in EVENT_KINDS else None
-            yield LogStream(chain, feed, account, its_repeats, dated_lines=dated_lines)
+            continue
+        displaced: dict[Need[Any], Rival] = {
+            need: rival(*others)
+            for need in feed.needs
+            if isinstance(need, HistoryRecords) and (others := rivals(need, spec, chains))
+        }
+        its_repeats = repeats if spec.kind in EVENT_KINDS else None
+        yield LogStream(chain, feed, account, its_repeats, displaced, dated_lines=dated_lines)
 
 
-def _same_jobs(spec: FileSpec, other: FileSpec) -> bool:
-    """In doubt they are: a job that counts twice is worse than one that is said to be left out."""
-    return spec.schedd == other.schedd or not (spec.schedd and other.schedd)
-
-
-def _chains(logs: Iterable[SavedLog]) -> list[list[SavedLog]]:
+def _chains(logs: Iterable[SavedLog]) -> dict[FileSpec, list[SavedLog]]:
     """Each log's generations, oldest first."""
-    chains: defaultdict[object, list[SavedLog]] = defaultdict(list)
+    siblings: defaultdict[object, list[SavedLog]] = defaultdict(list)
     for log in logs:
-        chains[log.what, log.live_path].append(log)
-    return [sorted(chain, key=_age) for chain in chains.values()]
+        siblings[log.what, log.live_path].append(log)
+    chains = [sorted(chain, key=_age) for chain in siblings.values()]
+    with_event_log = {chain[-1].schedd for chain in chains if chain[-1].what.kind is FileKind.EVENT_LOG}
+    return {_spec(chain[-1], with_event_log): chain for chain in chains}
 
 
 def _age(log: SavedLog) -> tuple[object, ...]:
@@ -209,6 +202,9 @@ def _age(log: SavedLog) -> tuple[object, ...]:
     return not log.rotation, int(log.first or 0), sequence, log.rotation and log.rotation.order
 
 
-def _spec(chain: Sequence[SavedLog]) -> FileSpec:
-    last = chain[-1]
-    return FileSpec(last.what.kind, last.file.name, last.what.log, last.what.daemon, schedd=last.schedd)
+def _spec(log: SavedLog, schedds_with_event_log: set[str]) -> FileSpec:
+    kind = log.what.kind
+    if kind is FileKind.USER_LOG and log.schedd in schedds_with_event_log:
+        # With its repeats taken out, it only adds what the event log has rotated away.
+        kind = FileKind.EVENT_LOG
+    return FileSpec(kind, log.file.name, log.what.log, log.what.daemon, schedd=log.schedd)
