@@ -1,3 +1,4 @@
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -193,7 +194,8 @@ class Daemons(Collector):
                 return Witness(now, now - (amount(row, "StatsLifetime") or 0), lifetime)
         if self._no_own_ad_since is None:
             self._no_own_ad_since = time
-        return Witness(time, time if time - self._no_own_ad_since < _OWN_AD_DELAY else 0, lifetime)
+        may_be_new = time - self._no_own_ad_since < _OWN_AD_DELAY
+        return Witness(time, math.inf if may_be_new else 0, lifetime)
 
     def _update_interval(self, kind: str, entry: Entry, row: Row) -> float:
         """No ad tells it. Where it is longer than the collector supposes, the mean gap shows it."""

@@ -95,7 +95,7 @@ _DIRECTIONS = {"Upload": "upload", "Download": "download"}
 _TRANSFERS = [
     Statistic(template.format(word), metric, (direction,), scale)
     for template, name, meaning, scale in (
-        ("TransferQueueNum{}ing", "transfers_active", "Transfers under way", 1),
+        ("TransferQueueNum{}ing", "transfers_active", "Transfers that the queue has let start", 1),
         ("TransferQueueNumWaitingTo{}", "transfers_waiting", "Transfers in the queue", 1),
         ("FileTransferMBWaitingTo{}", "transfer_waiting_bytes", "Size of the transfers in the queue", MIB),
         ("TransferQueue{}WaitTime", "transfer_oldest_wait_seconds", "The longest wait in the queue", 1),
@@ -104,11 +104,14 @@ _TRANSFERS = [
     for word, direction in _DIRECTIONS.items()
 ]
 TRANSFERRED = _counter(
-    "transfer_bytes", "Bytes of jobs' files, from FileTransferUploadBytes and DownloadBytes.", "direction"
+    "queued_transfer_bytes",
+    "Bytes of the transfers that went through the queue, from FileTransferUploadBytes and DownloadBytes. "
+    "Those below BYTES_REQUIRED_TO_QUEUE_FOR_TRANSFER, by default 100 MiB, go around it.",
+    "direction",
 )
 TRANSFER_TIME = _counter(
-    "transfer_io_seconds",
-    "Time that transfers were blocked on disk or network, from FileTransferFileReadSeconds and the like.",
+    "queued_transfer_io_seconds",
+    "Time that queued transfers spent on disk or network, from FileTransferFileReadSeconds and the like.",
     "operation",
 )
 _OPERATIONS = {
