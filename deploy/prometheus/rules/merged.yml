@@ -228,6 +228,20 @@ groups:
         * on (pool, instance, schedd) group_left (machine) instance:htcondor_schedd_reporter:info
       )
 
+  - record: schedd:htcondor_schedd_shadows_started:rate5m
+    expr: |
+      max by (pool, schedd, machine) (
+        rate(htcondor_schedd_shadows_started_total{job="htcondor"}[5m])
+        * on (pool, instance, schedd) group_left (machine) instance:htcondor_schedd_reporter:info
+      )
+
+  - record: schedd:htcondor_schedd_timer_runs:rate5m
+    expr: |
+      max by (pool, schedd, timer, machine) (
+        rate(htcondor_schedd_timer_runs_total{job="htcondor"}[5m])
+        * on (pool, instance, schedd) group_left (machine) instance:htcondor_schedd_reporter:info
+      )
+
   - record: pool:htcondor_machines:max
     expr: |
       max by (pool, state) (

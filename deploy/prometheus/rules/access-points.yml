@@ -1,0 +1,355 @@
+# Written by `htcondor-exporter assets` from ../site.yml; edit that instead.
+# Schedds, their shadows, their queues and their DAGs.
+groups:
+- name: htcondor-access-points
+  interval: 30s
+  rules:
+  - alert: HTCondorShadowStartDelayed
+    expr: |
+      last_over_time(schedd:htcondor_shadow_oldest_wait_seconds:max[150s]) > 60
+      and on (pool, machine) machine:htcondor_key:info
+    for: 30s
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+    annotations:
+      summary: Jobs show as running, but have no shadow.
+      description: >-
+        A job of {{ $labels.schedd }} on {{ $labels.machine }} has waited {{ humanizeDuration $value }} for
+        its shadow, while its slot stands idle.
+      runbook_url: docs/runbooks.md#htcondorshadowstartdelayed
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorShadowStartDelayed
+    expr: |
+      last_over_time(schedd:htcondor_shadow_oldest_wait_seconds:max[150s]) > 60
+      unless on (pool, machine) machine:htcondor_key:info
+    for: 30s
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: Jobs show as running, but have no shadow.
+      description: >-
+        A job of {{ $labels.schedd }} on {{ $labels.machine }} has waited {{ humanizeDuration $value }} for
+        its shadow, while its slot stands idle.
+      runbook_url: docs/runbooks.md#htcondorshadowstartdelayed
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - record: machine:htcondor_shadow_spawn_failures:increase3m
+    expr: |
+      max by (pool, machine) (
+        sum by (pool, instance) (
+          (
+            last_over_time(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[3m])
+            unless last_over_time(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[150s] offset 3m)
+            unless count_over_time(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[3m])
+              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[3m])
+          )
+          or floor(increase(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[3m]))
+        )
+        * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
+      ) > 0
+
+  # The schedd's own statistics must bear the log out: it tries far more often than a shadow starts.
+  - alert: HTCondorShadowSpawnFailing
+    expr: |
+      machine:htcondor_shadow_spawn_failures:increase3m >= 3
+      and on (pool, machine) machine:htcondor_key:info
+      and on (pool, machine) (
+        last_over_time(schedd:htcondor_schedd_timer_runs:rate5m{timer="start_shadow"}[150s])
+        > ignoring (timer) 2 * last_over_time(schedd:htcondor_schedd_shadows_started:rate5m[150s])
+      )
+    for: 1m
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+    annotations:
+      summary: A schedd cannot start shadows.
+      description: >-
+        The schedd on {{ $labels.machine }} has failed to start a shadow {{ $value }} times in 3 minutes.
+        The jobs look idle.
+      runbook_url: docs/runbooks.md#htcondorshadowspawnfailing
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+      findings_url: "{{ with printf `instance:htcondor_exporter:info{pool=%q,machine=%q}` $labels.pool $labels.machine | query }}\
+        http://{{ first . | label `instance` }}/#findings{{ end }}"
+
+  - alert: HTCondorShadowSpawnFailing
+    expr: |
+      machine:htcondor_shadow_spawn_failures:increase3m >= 3
+      unless (
+        machine:htcondor_shadow_spawn_failures:increase3m >= 3
+        and on (pool, machine) machine:htcondor_key:info
+        and on (pool, machine) (
+          last_over_time(schedd:htcondor_schedd_timer_runs:rate5m{timer="start_shadow"}[150s])
+          > ignoring (timer) 2 * last_over_time(schedd:htcondor_schedd_shadows_started:rate5m[150s])
+        )
+      )
+    for: 1m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: A schedd cannot start shadows.
+      description: >-
+        The schedd on {{ $labels.machine }} has failed to start a shadow {{ $value }} times in 3 minutes.
+        The jobs look idle.
+      runbook_url: docs/runbooks.md#htcondorshadowspawnfailing
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+      findings_url: "{{ with printf `instance:htcondor_exporter:info{pool=%q,machine=%q}` $labels.pool $labels.machine | query }}\
+        http://{{ first . | label `instance` }}/#findings{{ end }}"
+
+  - alert: HTCondorShadowExceptions
+    expr: |
+      max by (pool, machine) (round(
+        600 * last_over_time(schedd:htcondor_schedd_run_outcomes:rate5m{outcome="shadow_exception"}[150s])
+      )) >= 10
+      or max by (pool, machine) (
+        sum by (pool, instance) (
+          (
+            last_over_time(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[10m])
+            unless last_over_time(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[150s] offset 10m)
+            unless count_over_time(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[10m])
+              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[10m])
+          )
+          or floor(increase(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[10m]))
+        )
+        * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
+      ) >= 10
+    for: 2m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: Shadows end with errors of their own.
+      description: >-
+        About {{ $value }} shadows on {{ $labels.machine }} have failed in 10 minutes. Each costs a job its
+        run.
+      runbook_url: docs/runbooks.md#htcondorshadowexceptions
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+      findings_url: "{{ with printf `instance:htcondor_exporter:info{pool=%q,machine=%q}` $labels.pool $labels.machine | query }}\
+        http://{{ first . | label `instance` }}/#findings{{ end }}"
+
+  - alert: HTCondorScheddSaturated
+    expr: |
+      max by (pool, schedd, machine) (label_replace(
+        last_over_time(daemon:htcondor_duty_cycle:ratio5m{daemon="schedd"}[150s]), "schedd", "$1", "name", "(.*)"
+      )) > 0.95
+      and on (pool, machine) machine:htcondor_key:info
+    for: 5m
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+    annotations:
+      summary: A schedd has no time to spare.
+      description: >-
+        The schedd {{ $labels.schedd }} on {{ $labels.machine }} is busy {{ humanizePercentage $value }} of
+        the time. Queries, submissions and job starts wait for it.
+      runbook_url: docs/runbooks.md#htcondorscheddsaturated
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorScheddSaturated
+    expr: |
+      max by (pool, schedd, machine) (label_replace(
+        last_over_time(daemon:htcondor_duty_cycle:ratio5m{daemon="schedd"}[150s]), "schedd", "$1", "name", "(.*)"
+      )) > 0.95
+      unless on (pool, machine) machine:htcondor_key:info
+    for: 5m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: A schedd has no time to spare.
+      description: >-
+        The schedd {{ $labels.schedd }} on {{ $labels.machine }} is busy {{ humanizePercentage $value }} of
+        the time. Queries, submissions and job starts wait for it.
+      runbook_url: docs/runbooks.md#htcondorscheddsaturated
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - record: schedd:htcondor_unexpected_holds:sum
+    expr: |
+      sum by (pool, schedd, machine) (schedd:htcondor_held_jobs:max{reason!~"user_request|submitted_on_hold|spooling_input|job_policy"})
+
+  - record: user:htcondor_unexpected_holds:sum
+    expr: |
+      sum by (pool, schedd, user) (schedd:htcondor_user_held_jobs:max{reason!~"user_request|submitted_on_hold|spooling_input|job_policy"})
+
+  - record: schedd:htcondor_unexpected_holds:rise15m
+    expr: |
+      last_over_time(schedd:htcondor_unexpected_holds:sum[150s]) - min_over_time(schedd:htcondor_unexpected_holds:sum[15m])
+
+  # It is one user's storm if nine in ten of the new holds are theirs.
+  - alert: HTCondorHoldStorm
+    expr: |
+      schedd:htcondor_unexpected_holds:rise15m >= 50
+      and on (pool, machine) machine:htcondor_key:info
+      unless on (pool, schedd) (
+        max by (pool, schedd) (
+          last_over_time(user:htcondor_unexpected_holds:sum[150s])
+            - last_over_time(user:htcondor_unexpected_holds:sum[5m] offset 15m)
+          or last_over_time(user:htcondor_unexpected_holds:sum[150s])
+        ) >= on (pool, schedd) 0.9 * schedd:htcondor_unexpected_holds:rise15m
+      )
+    for: 2m
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+    annotations:
+      summary: Many jobs are going on hold.
+      description: >-
+        {{ $value }} more jobs are held on {{ $labels.schedd }} than within the last 15 minutes, for reasons
+        that their owners did not ask for.
+      runbook_url: docs/runbooks.md#htcondorholdstorm
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorHoldStorm
+    expr: |
+      schedd:htcondor_unexpected_holds:rise15m >= 50
+      unless (
+        schedd:htcondor_unexpected_holds:rise15m >= 50
+        and on (pool, machine) machine:htcondor_key:info
+        unless on (pool, schedd) (
+          max by (pool, schedd) (
+            last_over_time(user:htcondor_unexpected_holds:sum[150s])
+              - last_over_time(user:htcondor_unexpected_holds:sum[5m] offset 15m)
+            or last_over_time(user:htcondor_unexpected_holds:sum[150s])
+          ) >= on (pool, schedd) 0.9 * schedd:htcondor_unexpected_holds:rise15m
+        )
+      )
+    for: 2m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: Many jobs are going on hold.
+      description: >-
+        {{ $value }} more jobs are held on {{ $labels.schedd }} than within the last 15 minutes, for reasons
+        that their owners did not ask for.
+      runbook_url: docs/runbooks.md#htcondorholdstorm
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorJobsLooping
+    expr: |
+      last_over_time(schedd:htcondor_looping_jobs:max[150s]) >= 1
+    for: 5m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: Jobs are held or restarted again and again.
+      description: >-
+        {{ $value }} job(s) of {{ $labels.schedd }} on {{ $labels.machine }} have been {{ $labels.cause }}
+        many times.
+      runbook_url: docs/runbooks.md#htcondorjobslooping
+      dashboard_url: "http://localhost:3000/d/htcondor-users?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorJobConnectFailing
+    expr: |
+      max by (pool, machine) (
+        sum by (pool, instance) (
+          (
+            last_over_time(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[5m])
+            unless last_over_time(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[150s] offset 5m)
+            unless count_over_time(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[5m])
+              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[5m])
+          )
+          or floor(increase(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[5m]))
+        )
+        * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
+      ) >= 60
+    for: 1m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: Something keeps trying to connect to a job that does not run.
+      description: >-
+        SchedLog on {{ $labels.machine }} has had {{ $value }} GET_JOB_CONNECT_INFO failures in 5 minutes.
+      runbook_url: docs/runbooks.md#htcondorjobconnectfailing
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+      findings_url: "{{ with printf `instance:htcondor_exporter:info{pool=%q,machine=%q}` $labels.pool $labels.machine | query }}\
+        http://{{ first . | label `instance` }}/#findings{{ end }}"
+
+  - alert: HTCondorDagmanKilled
+    expr: |
+      max by (pool, machine, schedd, signal) (
+        sum by (pool, instance, schedd, signal) (
+          (
+            last_over_time(htcondor_dagman_deaths_total{job="htcondor"}[10m])
+            unless last_over_time(htcondor_dagman_deaths_total{job="htcondor"}[150s] offset 10m)
+            unless count_over_time(htcondor_dagman_deaths_total{job="htcondor"}[10m])
+              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[10m])
+          )
+          or floor(increase(htcondor_dagman_deaths_total{job="htcondor"}[10m]))
+        )
+        * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
+      ) > 0
+    for: 0s
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: A signal has killed a DAGMan.
+      description: >-
+        Signal {{ $labels.signal }} has killed {{ $value }} DAGMan process(es) of {{ $labels.schedd }} on {{
+        $labels.machine }} in 10 minutes.
+      runbook_url: docs/runbooks.md#htcondordagmankilled
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+      findings_url: "{{ with printf `instance:htcondor_exporter:info{pool=%q,machine=%q}` $labels.pool $labels.machine | query }}\
+        http://{{ first . | label `instance` }}/#findings{{ end }}"
+
+  - alert: HTCondorDagStalled
+    expr: |
+      last_over_time(schedd:htcondor_dags_stalled:max[150s]) > 0
+    for: 5m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: A DAG makes no progress.
+      description: >-
+        {{ $value }} DAG(s) of {{ $labels.schedd }} on {{ $labels.machine }} stand still: {{ $labels.reason
+        }}.
+      runbook_url: docs/runbooks.md#htcondordagstalled
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+      findings_url: "{{ with printf `instance:htcondor_exporter:info{pool=%q,machine=%q}` $labels.pool $labels.machine | query }}\
+        http://{{ first . | label `instance` }}/#findings{{ end }}"

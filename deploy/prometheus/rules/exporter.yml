@@ -1,0 +1,188 @@
+# Written by `htcondor-exporter assets` from ../site.yml; edit that instead.
+# What the exporters cannot see.
+groups:
+- name: htcondor-exporter
+  interval: 30s
+  rules:
+  - alert: HTCondorExporterDown
+    expr: |
+      (
+        max by (pool, instance, machine) ((up{job="htcondor"} == 0) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info)
+        unless on (pool, machine) (machine:htcondor_shut_down:info unless machine:htcondor_server:info)
+      )
+      and on (pool, machine) machine:htcondor_key:info
+    for: 4m
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+    annotations:
+      summary: An exporter cannot be scraped.
+      description: >-
+        Prometheus has not reached the exporter at {{ $labels.instance }} on {{ $labels.machine }} for 4
+        minutes.
+      runbook_url: docs/runbooks.md#htcondorexporterdown
+      dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorExporterDown
+    expr: |
+      (
+        max by (pool, instance, machine) ((up{job="htcondor"} == 0) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info)
+        unless on (pool, machine) (machine:htcondor_shut_down:info unless machine:htcondor_server:info)
+      )
+      unless on (pool, machine) machine:htcondor_key:info
+    for: 4m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: An exporter cannot be scraped.
+      description: >-
+        Prometheus has not reached the exporter at {{ $labels.instance }} on {{ $labels.machine }} for 4
+        minutes.
+      runbook_url: docs/runbooks.md#htcondorexporterdown
+      dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  # Only machines that still report to the collector: the others are HTCondorDaemonSilent's.
+  - alert: HTCondorExporterDown
+    expr: |
+      count by (pool) (group by (pool, machine) (
+        ALERTS{alertname=~"HTCondorExporterDown", alertstate="firing", machine!=""}
+        and on (pool, machine) (
+          daemon:htcondor_daemon:info and on (pool, daemon, name)
+          time() - last_over_time(htcondor_daemon_last_heard_timestamp_seconds{job="htcondor", daemon="startd"}[150s]) < 420
+        )
+      )) >= on (pool) (pool:htcondor_machines_for_a_page:count > 1)
+    for: 5m
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+      extent: pool
+    annotations:
+      summary: Many exporters cannot be scraped.
+      description: >-
+        {{ $value }} machines run HTCondor, but their exporters cannot be scraped.
+      runbook_url: docs/runbooks.md#htcondorexporterdown
+      dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorPoolUnwatched
+    expr: |
+      group by (pool) (up{job="htcondor"} or absent(up{job="htcondor"}))
+      unless on (pool) last_over_time(htcondor_exporter_info{job="htcondor", scope="pool"}[150s])
+    for: 3m
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+      extent: pool
+    annotations:
+      summary: No exporter watches the pool as a whole.
+      description: >-
+        No exporter has pool scope, so nothing sees the collector, the negotiator or machines that vanish.
+      runbook_url: docs/runbooks.md#htcondorpoolunwatched
+      dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  # Sources that fail often, and collectors that fail while all sources work.
+  - record: instance:htcondor_failing_source:ratio10m
+    expr: |
+      max by (pool, instance, machine, source, target) ((
+        avg_over_time(htcondor_source_up{job="htcondor"}[10m]) < 0.75
+          and min_over_time(htcondor_source_up{job="htcondor"}[4m]) == 0
+        or label_replace(label_replace(
+          last_over_time(htcondor_scrape_collector_success{job="htcondor"}[150s]) == 0
+            unless on (pool, instance) min_over_time(htcondor_source_up{job="htcondor"}[4m]) == 0,
+          "source", "own_collector", "", ""), "target", "$1", "collector", "(.*)")
+      ) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info)
+
+  # A daemon that answers nobody has an alert of its own, or was shut down.
+  - alert: HTCondorExporterBlind
+    expr: |
+      (
+        instance:htcondor_failing_source:ratio10m
+        unless on (pool, source, target) label_replace(label_replace(
+          max_over_time(daemon:htcondor_daemon_responding:max[3m]) == 0,
+          "source", "$1", "daemon", "(.*)"), "target", "$1", "name", "(.*)")
+        unless (
+          instance:htcondor_failing_source:ratio10m{source=~"collector|pool"}
+          and on (pool) max_over_time(address:htcondor_central_manager_up:max[3m]) == 0
+        )
+        unless on (pool, machine) machine:htcondor_shut_down:info
+      )
+      and on (pool, machine) machine:htcondor_key:info
+    for: 5m
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+    annotations:
+      summary: An exporter cannot read one of its sources.
+      description: >-
+        The exporter on {{ $labels.machine }} has read {{ $labels.source }} {{ $labels.target }} in only {{
+        humanizePercentage $value }} of its tries in 10 minutes. Alerts that rest on it may not fire.
+      runbook_url: docs/runbooks.md#htcondorexporterblind
+      dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+      findings_url: "{{ with printf `instance:htcondor_exporter:info{pool=%q,machine=%q}` $labels.pool $labels.machine | query }}\
+        http://{{ first . | label `instance` }}/#findings{{ end }}"
+
+  - alert: HTCondorExporterBlind
+    expr: |
+      (
+        instance:htcondor_failing_source:ratio10m
+        unless on (pool, source, target) label_replace(label_replace(
+          max_over_time(daemon:htcondor_daemon_responding:max[3m]) == 0,
+          "source", "$1", "daemon", "(.*)"), "target", "$1", "name", "(.*)")
+        unless (
+          instance:htcondor_failing_source:ratio10m{source=~"collector|pool"}
+          and on (pool) max_over_time(address:htcondor_central_manager_up:max[3m]) == 0
+        )
+        unless on (pool, machine) machine:htcondor_shut_down:info
+      )
+      unless on (pool, machine) machine:htcondor_key:info
+    for: 5m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: An exporter cannot read one of its sources.
+      description: >-
+        The exporter on {{ $labels.machine }} has read {{ $labels.source }} {{ $labels.target }} in only {{
+        humanizePercentage $value }} of its tries in 10 minutes. Alerts that rest on it may not fire.
+      runbook_url: docs/runbooks.md#htcondorexporterblind
+      dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+      findings_url: "{{ with printf `instance:htcondor_exporter:info{pool=%q,machine=%q}` $labels.pool $labels.machine | query }}\
+        http://{{ first . | label `instance` }}/#findings{{ end }}"
+
+  - alert: HTCondorExporterBlind
+    expr: |
+      count by (pool) (group by (pool, machine) (
+        ALERTS{alertname=~"HTCondorExporterBlind", alertstate="firing", machine!=""}
+      )) >= on (pool) (pool:htcondor_machines_for_a_page:count > 1)
+    for: 30s
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+      extent: pool
+    annotations:
+      summary: An exporter cannot read one of its sources.
+      description: >-
+        {{ $value }} machines have an exporter that cannot read one of its sources.
+      runbook_url: docs/runbooks.md#htcondorexporterblind
+      dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"

@@ -1,0 +1,145 @@
+# Written by `htcondor-exporter assets` from ../site.yml; edit that instead.
+# A negotiator that has stopped, and idle jobs that it never considers.
+groups:
+- name: htcondor-negotiation
+  interval: 30s
+  rules:
+  - record: pool:htcondor_long_cycle:info
+    expr: |
+      group by (pool) (
+        time() - last_over_time(pool:htcondor_negotiator_cycle_start_timestamp_seconds:max[150s]) > 60 < 1800
+          unless last_over_time(pool:htcondor_negotiator_last_cycle_end_timestamp_seconds:max[150s])
+            >= last_over_time(pool:htcondor_negotiator_cycle_start_timestamp_seconds:max[150s])
+        or last_over_time(pool:htcondor_negotiator_last_cycle_duration_seconds:max[150s]) > 120
+          and time() - last_over_time(pool:htcondor_negotiator_last_cycle_end_timestamp_seconds:max[150s]) < 300
+      )
+
+  # Some negotiator is at work, or has just started. A standby does not matter.
+  - record: pool:htcondor_negotiating:info
+    expr: |
+      group by (pool) (
+        time() - last_over_time(pool:htcondor_negotiator_cycle_start_timestamp_seconds:max[150s]) < 300
+        or time() - last_over_time(pool:htcondor_negotiator_last_cycle_end_timestamp_seconds:max[150s]) < 300
+        or time() - last_over_time(pool:htcondor_accounting_last_update_timestamp_seconds:max[150s]) < 300
+        or pool:htcondor_long_cycle:info
+        or daemon:htcondor_daemon_responding:max{daemon="negotiator"} == 1
+          unless on (pool) last_over_time(pool:htcondor_negotiator_cycle_start_timestamp_seconds:max[150s])
+      )
+
+  - alert: HTCondorNegotiatorStalled
+    expr: |
+      group by (pool, machine) (
+        daemon:htcondor_daemon:info{daemon="negotiator"}
+        or last_over_time(htcondor_daemon_shutdown_timestamp_seconds{job="htcondor", daemon="negotiator"}[150s])
+      )
+      and on (pool) last_over_time(address:htcondor_central_manager_up:max[150s]) == 1
+      unless on (pool) pool:htcondor_negotiating:info
+    for: 2m
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+    annotations:
+      summary: No negotiator is matching jobs.
+      description: >-
+        The negotiator on {{ $labels.machine }} has not run a cycle for over 300 seconds, and no other has.
+        Jobs start only on slots that their owners hold already.
+      runbook_url: docs/runbooks.md#htcondornegotiatorstalled
+      dashboard_url: "http://localhost:3000/d/htcondor-central-manager?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  # Idle jobs of a schedd that no negotiator has asked for a single request.
+  - record: schedd:htcondor_unrequested_jobs:max
+    expr: |
+      last_over_time(schedd:htcondor_jobs_needing_match:max[150s]) > 0
+      and on (pool, schedd)
+      max by (pool, schedd) (increase(htcondor_schedd_resource_requests_total{job="htcondor"}[3m])) == 0
+
+  # With a single group, the root's quota means nothing.
+  - record: submitter:htcondor_at_limit:info
+    expr: |
+      group by (pool, submitter) (
+        last_over_time(pool:htcondor_submitter_usage:max[150s]) + 1
+          > last_over_time(pool:htcondor_submitter_ceiling:max[150s])
+        or last_over_time(pool:htcondor_submitter_usage:max[150s])
+          and on (pool, negotiator, group) last_over_time(pool:htcondor_group_usage:max[150s]) + 1
+            > last_over_time(pool:htcondor_group_quota:max[150s])
+          and on (pool) last_over_time(pool:htcondor_group_quota:max{group!="<none>"}[150s])
+      )
+
+  # No state of the pool can explain it: no negotiator works, the schedd may run nothing, or it is unlisted.
+  - record: schedd:htcondor_cut_off_jobs:max
+    expr: |
+      schedd:htcondor_unrequested_jobs:max and on (pool, schedd) (
+        last_over_time(schedd:htcondor_schedd_max_shadows:max[150s]) == 0
+        or (schedd:htcondor_schedd:info and on (pool) last_over_time(address:htcondor_central_manager_up:max[150s]) == 1 unless on (pool) pool:htcondor_negotiating:info)
+        or (
+          schedd:htcondor_schedd:info
+          and on (pool) last_over_time(pool:htcondor_machines:max[150s])
+          unless on (pool, schedd) label_replace(
+            last_over_time(daemon:htcondor_daemon_present:max{daemon="schedd"}[150s]) == 1, "schedd", "$1", "name", "(.*)"
+          )
+        )
+      )
+
+  # Neither a long cycle, nor a full pool, nor quotas and ceilings explain it.
+  - record: schedd:htcondor_overlooked_jobs:max
+    expr: |
+      schedd:htcondor_unrequested_jobs:max
+      and on (pool, schedd) (
+        last_over_time(schedd:htcondor_submitter_jobs_needing_match:max[150s])
+        unless on (pool, submitter) submitter:htcondor_at_limit:info
+      )
+      unless on (pool) pool:htcondor_long_cycle:info
+      unless on (pool) sum by (pool) (max_over_time(pool:htcondor_slot_cpus:max{state="unclaimed"}[5m])) < 1
+
+  # It is certain if the pool has free CPUs, and neither MAX_JOBS_RUNNING nor groups' shares can be the reason.
+  - record: schedd:htcondor_unnegotiated_jobs:max
+    expr: |
+      schedd:htcondor_cut_off_jobs:max
+      or schedd:htcondor_overlooked_jobs:max
+        and on (pool) sum by (pool) (max_over_time(pool:htcondor_slot_cpus:max{state="unclaimed"}[5m])) >= 1
+        unless on (pool, schedd) last_over_time(schedd:htcondor_schedd_shadows:max[150s])
+          >= 0.95 * last_over_time(schedd:htcondor_schedd_max_shadows:max[150s])
+        unless on (pool) (
+          last_over_time(pool:htcondor_group_quota:max{group!="<none>"}[150s])
+          unless on (pool) last_over_time(pool:htcondor_negotiator_last_cycle_failed_submitters:max[150s]) > 0
+        )
+
+  - alert: HTCondorJobsNotNegotiated
+    expr: |
+      schedd:htcondor_unnegotiated_jobs:max
+    for: 4m
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+    annotations:
+      summary: Idle jobs are never considered by the negotiator.
+      description: >-
+        {{ $value }} idle job(s) of {{ $labels.schedd }} on {{ $labels.machine }} need a match, but no
+        negotiator has asked for any of them in over 4 minutes.
+      runbook_url: docs/runbooks.md#htcondorjobsnotnegotiated
+      dashboard_url: "http://localhost:3000/d/htcondor-central-manager?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorJobsNotNegotiated
+    expr: |
+      schedd:htcondor_overlooked_jobs:max
+      unless on (pool, schedd) ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical"}
+    for: 5m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: Idle jobs are not considered by the negotiator, perhaps for a good reason.
+      description: >-
+        {{ $value }} idle job(s) of {{ $labels.schedd }} on {{ $labels.machine }} need a match, but no
+        negotiator has asked for any of them in over 5 minutes. A limit may explain it.
+      runbook_url: docs/runbooks.md#htcondorjobsnotnegotiated
+      dashboard_url: "http://localhost:3000/d/htcondor-central-manager?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"

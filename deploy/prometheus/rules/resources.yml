@@ -1,0 +1,269 @@
+# Written by `htcondor-exporter assets` from ../site.yml; edit that instead.
+# Hosts that run out of descriptors, disk, log space or query workers.
+groups:
+- name: htcondor-resources
+  interval: 30s
+  rules:
+  - record: machine:htcondor_open_fds:ratio
+    expr: |
+      max by (pool, machine, daemon) (
+        htcondor_process_open_fds{job="htcondor"} / htcondor_process_max_fds{job="htcondor"}
+        * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
+      )
+
+  - alert: HTCondorFileDescriptorsHigh
+    expr: |
+      last_over_time(machine:htcondor_open_fds:ratio[150s]) > 0.7
+      and on (pool, machine) machine:htcondor_key:info
+    for: 1m
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+    annotations:
+      summary: A daemon is running out of file descriptors.
+      description: >-
+        The {{ $labels.daemon }} on {{ $labels.machine }} has {{ humanizePercentage $value }} of its file
+        descriptors open. At 80% it silently stops taking on work.
+      runbook_url: docs/runbooks.md#htcondorfiledescriptorshigh
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorFileDescriptorsHigh
+    expr: |
+      last_over_time(machine:htcondor_open_fds:ratio[150s]) > 0.7
+      unless on (pool, machine) machine:htcondor_key:info
+    for: 1m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: A daemon is running out of file descriptors.
+      description: >-
+        The {{ $labels.daemon }} on {{ $labels.machine }} has {{ humanizePercentage $value }} of its file
+        descriptors open. At 80% it silently stops taking on work.
+      runbook_url: docs/runbooks.md#htcondorfiledescriptorshigh
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorFileDescriptorsHigh
+    expr: |
+      count by (pool) (group by (pool, machine) (
+        ALERTS{alertname=~"HTCondorFileDescriptorsHigh", alertstate="firing", machine!=""}
+      )) >= on (pool) (pool:htcondor_machines_for_a_page:count > 1)
+    for: 30s
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+      extent: pool
+    annotations:
+      summary: A daemon is running out of file descriptors.
+      description: >-
+        {{ $value }} machines have a daemon that is short of file descriptors.
+      runbook_url: docs/runbooks.md#htcondorfiledescriptorshigh
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  # The free bytes of a disk that is nearly full, or soon will be. Jobs fill EXECUTE in bursts, by design.
+  - record: machine:htcondor_filling_directory_free_bytes:min
+    expr: |
+      min by (pool, machine, directory) ((
+        last_over_time(htcondor_directory_free_bytes{job="htcondor"}[150s]) < 10000000000
+          < last_over_time(htcondor_directory_size_bytes{job="htcondor"}[150s]) * 0.05
+        or last_over_time(htcondor_directory_free_bytes{job="htcondor"}[150s])
+          and last_over_time(htcondor_directory_free_inodes{job="htcondor"}[150s]) < 1000
+        or last_over_time(htcondor_directory_free_bytes{job="htcondor"}[150s])
+          < last_over_time(htcondor_directory_size_bytes{job="htcondor"}[150s]) * 0.25
+          and predict_linear(htcondor_directory_free_bytes{job="htcondor", directory!="execute"}[15m], 3600) < 0
+      ) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info)
+
+  - alert: HTCondorDiskFilling
+    expr: |
+      machine:htcondor_filling_directory_free_bytes:min
+      and on (pool, machine) machine:htcondor_key:info
+    for: 1m
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+    annotations:
+      summary: A disk that HTCondor writes to is nearly full.
+      description: >-
+        The file system under the {{ $labels.directory }} directory of {{ $labels.machine }} is running out
+        of room or of inodes: {{ humanize1024 $value }}B are free.
+      runbook_url: docs/runbooks.md#htcondordiskfilling
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorDiskFilling
+    expr: |
+      machine:htcondor_filling_directory_free_bytes:min
+      unless on (pool, machine) machine:htcondor_key:info
+    for: 1m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: A disk that HTCondor writes to is nearly full.
+      description: >-
+        The file system under the {{ $labels.directory }} directory of {{ $labels.machine }} is running out
+        of room or of inodes: {{ humanize1024 $value }}B are free.
+      runbook_url: docs/runbooks.md#htcondordiskfilling
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorDiskFilling
+    expr: |
+      count by (pool) (group by (pool, machine) (
+        ALERTS{alertname=~"HTCondorDiskFilling", alertstate="firing", machine!=""}
+      )) >= on (pool) (pool:htcondor_machines_for_a_page:count > 1)
+    for: 30s
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+      extent: pool
+    annotations:
+      summary: A disk that HTCondor writes to is nearly full.
+      description: >-
+        {{ $value }} machines have a disk that is nearly full.
+      runbook_url: docs/runbooks.md#htcondordiskfilling
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - record: machine:htcondor_log_rotations:increase3m
+    expr: |
+      max by (pool, machine, log) (
+        sum by (pool, instance, log) (
+          (
+            last_over_time(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[3m])
+            unless last_over_time(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[150s] offset 3m)
+            unless count_over_time(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[3m])
+              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[3m])
+          )
+          or floor(increase(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[3m]))
+        )
+        * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
+      ) > 0
+
+  - alert: HTCondorLogRotationStorm
+    expr: |
+      machine:htcondor_log_rotations:increase3m >= 10
+      and on (pool, machine) machine:htcondor_key:info
+    for: 1m
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+    annotations:
+      summary: A log rotates every few seconds.
+      description: >-
+        {{ $labels.log }} on {{ $labels.machine }} has rotated {{ $value }} times in 3 minutes, so it no
+        longer shows what went wrong.
+      runbook_url: docs/runbooks.md#htcondorlogrotationstorm
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+      findings_url: "{{ with printf `instance:htcondor_exporter:info{pool=%q,machine=%q}` $labels.pool $labels.machine | query }}\
+        http://{{ first . | label `instance` }}/#findings{{ end }}"
+
+  - alert: HTCondorLogRotationStorm
+    expr: |
+      machine:htcondor_log_rotations:increase3m >= 10
+      unless on (pool, machine) machine:htcondor_key:info
+    for: 1m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: A log rotates every few seconds.
+      description: >-
+        {{ $labels.log }} on {{ $labels.machine }} has rotated {{ $value }} times in 3 minutes, so it no
+        longer shows what went wrong.
+      runbook_url: docs/runbooks.md#htcondorlogrotationstorm
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+      findings_url: "{{ with printf `instance:htcondor_exporter:info{pool=%q,machine=%q}` $labels.pool $labels.machine | query }}\
+        http://{{ first . | label `instance` }}/#findings{{ end }}"
+
+  - alert: HTCondorLogRotationStorm
+    expr: |
+      count by (pool) (group by (pool, machine) (
+        ALERTS{alertname=~"HTCondorLogRotationStorm", alertstate="firing", machine!=""}
+      )) >= on (pool) (pool:htcondor_machines_for_a_page:count > 1)
+    for: 30s
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+      extent: pool
+    annotations:
+      summary: A log rotates every few seconds.
+      description: >-
+        {{ $value }} machines have a log that rotates every few seconds.
+      runbook_url: docs/runbooks.md#htcondorlogrotationstorm
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorWorkersExhausted
+    expr: |
+      max by (pool, machine, daemon) ((
+        last_over_time(htcondor_active_workers{job="htcondor"}[150s])
+          >= (last_over_time(htcondor_max_workers{job="htcondor"}[150s]) > 0)
+      ) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info)
+      or label_replace(
+        max by (pool, machine) (
+          sum by (pool, instance) (
+            (
+              last_over_time(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[5m])
+              unless last_over_time(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[150s] offset 5m)
+              unless count_over_time(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[5m])
+                >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[5m])
+            )
+            or floor(increase(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[5m]))
+          )
+          * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
+        ) >= 10,
+        "daemon", "schedd", "", ""
+      )
+      or label_replace(
+        max by (pool, machine) (
+          sum by (pool, instance) (
+            (
+              last_over_time(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[5m])
+              unless last_over_time(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[150s] offset 5m)
+              unless count_over_time(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[5m])
+                >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[5m])
+            )
+            or floor(increase(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[5m]))
+          )
+          * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
+        ) >= 10,
+        "daemon", "collector", "", ""
+      )
+    for: 3m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: A daemon has no query worker to spare.
+      description: >-
+        The {{ $labels.daemon }} on {{ $labels.machine }} has had all of its query workers busy for 3
+        minutes, or has turned queries away: {{ $value }} workers, or queries in 5 minutes.
+      runbook_url: docs/runbooks.md#htcondorworkersexhausted
+      dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
