@@ -3,7 +3,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 # Live tests mostly wait, so there are more workers than cores.
 WORKERS ?= 6
-DRILLS ?= 12
+DRILLS ?= 26
 
 BIN := .venv/bin
 INSTALLED := .venv/.installed

@@ -6,11 +6,13 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from lab.keeper import Keeper
-from lab.machine import free_port, http_get, public_folder, run
+from lab.machine import CHECKOUT, free_port, http_get, public_folder, run
 from lab.ordinary import give
 from lab.service import Service
 from lab.tree import NEWEST, Tree
 from lab.waiting import tail, wait_until
+
+RULE_FILES = sorted((CHECKOUT / "deploy/prometheus/rules").glob("*.yml"))
 
 
 def promtool(*words, version=NEWEST, cwd="/", **options):
@@ -27,7 +29,14 @@ class Prometheus(Service):
     """
 
     def __init__(
-        self, *targets, scrape_configs=(), rule_files=(), data_dir=None, interval="1s", version=NEWEST
+        self,
+        *targets,
+        scrape_configs=(),
+        rule_files=(),
+        alertmanager=None,
+        data_dir=None,
+        interval="1s",
+        version=NEWEST,
     ):
         self._programs = Tree(version) if isinstance(version, str) else version
         self.address = f"127.0.0.1:{free_port()}"
@@ -46,6 +55,10 @@ class Prometheus(Service):
             "scrape_configs": [job, *scrape_configs] if targets else list(scrape_configs),
             "rule_files": [str(path) for path in rules],
         }
+        if alertmanager:
+            config["alerting"] = {
+                "alertmanagers": [{"static_configs": [{"targets": [alertmanager.address]}]}]
+            }
         (self.folder / "prometheus.yml").write_text(json.dumps(config))
 
     def start(self):

@@ -1,0 +1,78 @@
+"""A pool with HTCondor's own timers, watched as a site would watch it, and the table of measured times."""
+
+import fcntl
+import os
+from typing import NamedTuple
+
+import pytest
+
+from lab import NEWEST, Exporter, Pool, Prometheus, faults, wait_until
+from lab.alertmanager import Alertmanager
+from lab.prometheus import RULE_FILES
+
+_SHORTENED_IN_THE_LAB = (
+    *("NEGOTIATOR_INTERVAL", "NEGOTIATOR_MIN_INTERVAL", "NEGOTIATOR_CYCLE_DELAY"),
+    *("SCHEDD_MIN_INTERVAL", "UPDATE_INTERVAL"),
+)
+
+
+class Site(NamedTuple):
+    pool: Pool
+    exporter: Exporter
+    prometheus: Prometheus
+    alertmanager: Alertmanager
+
+    def broken_rules(self):
+        rules = [rule for group in self.prometheus.api("rules")["groups"] for rule in group["rules"]]
+        return {rule["name"]: rule["lastError"] for rule in rules if rule["health"] == "err"}
+
+    def ever_fired(self):
+        return [
+            labels for labels, _ in self.prometheus.query('max_over_time(ALERTS{alertstate="firing"}[2h])')
+        ]
+
+
+@pytest.fixture
+def make_site(request, make_exporter, make_prometheus):
+    def started(service):
+        request.addfinalizer(service.close)
+        return service.start()
+
+    def make(config="", *, kind=Pool, flags=()):
+        # One at a time, since starting is what takes CPU.
+        with open(__file__) as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            pool = kind(NEWEST, config, scripts=faults.SCRIPTS)
+            for knob in _SHORTENED_IN_THE_LAB:
+                pool.configure(f"{knob} = {pool.run('condor_config_val', '-default', knob).stdout}")
+            assert (pool.param("NEGOTIATOR_INTERVAL"), pool.param("UPDATE_INTERVAL")) == ("60", "300")
+            started(pool)
+        exporter = make_exporter(pool, *flags, interval=None)
+        alertmanager = started(Alertmanager())
+        prometheus = make_prometheus(
+            exporter, rule_files=RULE_FILES, alertmanager=alertmanager, interval="15s"
+        )
+        wait_until(
+            lambda: prometheus.query("pool:htcondor_machines:max and on () pool:htcondor_negotiating:info"),
+            what="the rules to see a working pool",
+            timeout=400,
+            interval=3,
+        )
+        return Site(pool, exporter, prometheus, alertmanager)
+
+    return make
+
+
+@pytest.fixture
+def report(record_property):
+    """Adds a line to the table at the end of the run, with the machine's load over five minutes."""
+    return lambda text: record_property("drill", f"{text}  (load {os.getloadavg()[1]:.0f})")
+
+
+def pytest_terminal_summary(terminalreporter):
+    calls = [each for outcome in ("passed", "failed") for each in terminalreporter.stats.get(outcome, [])]
+    terminalreporter.section("drills")
+    for each in sorted(calls, key=lambda each: each.nodeid):
+        name = each.nodeid.rpartition("[")[2].rpartition("::")[2].removeprefix("test_").rstrip("]")
+        said = "; ".join(text for key, text in each.user_properties if key == "drill")
+        terminalreporter.line(f"{each.outcome:7}{name:26} {said}")
