@@ -1,4 +1,4 @@
-"""Ways to break a running pool, for the drills and the demo. Each lasts for a `with`, and is then repaired."""
+"""Ways to break a running pool, for the drills and the demo. The end of the `with` repairs it."""
 
 import contextlib
 import re
