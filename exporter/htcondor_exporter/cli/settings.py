@@ -51,7 +51,7 @@ class State(Options, frozen=True):
     dir: Annotated[
         Path | None,
         Meta(
-            description="Where to keep the state; else $STATE_DIRECTORY, else ~/.local/state/htcondor-exporter."
+            description="Where to keep the state; else $STATE_DIRECTORY, else the user's state folder."
         ),
     ] = None
 
