@@ -50,9 +50,7 @@ class Collect(Options, frozen=True):
 class State(Options, frozen=True):
     dir: Annotated[
         Path | None,
-        Meta(
-            description="Where to keep the state; else $STATE_DIRECTORY, else the user's state folder."
-        ),
+        Meta(description="Where to keep the state; else $STATE_DIRECTORY, else the user's state folder."),
     ] = None
 
     def directory(self) -> Path:
@@ -93,7 +91,7 @@ class Paths(Options, frozen=True):
     ] = None
 
 
-class Backfill(Options):
+class Backfill(Options, frozen=True):
     step: Annotated[Duration, Meta(description="The time between the samples of a replay's backfill.")] = (
         Duration(15)
     )

@@ -35,7 +35,7 @@ class EfficiencyOptions(Options, frozen=True):
         int,
         msgspec.Meta(
             ge=0,
-            description="A slot counts once its ad shows a job this old: the ad sent at a job's start shows no use.",
+            description="A slot counts once its ad shows a job this old: a job's first ad shows no use.",
         ),
     ] = 10
 

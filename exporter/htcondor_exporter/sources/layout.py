@@ -20,7 +20,7 @@ class LocalDaemon(msgspec.Struct, frozen=True):
     settings: dict[str, str] = {}
     """The knobs of `sources/knobs.py` that have a value for this daemon."""
     confirmed: bool = False
-    """The settings are the daemon's own answer. Until then their defaults are the bindings', not the pool's."""
+    """The settings are the daemon's own answer. Until then the defaults are the bindings' own."""
 
     def address(self) -> str:
         try:
