@@ -10,7 +10,7 @@ INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: rules drill help test unit lint packages test-install demo reference
+.PHONY: dashboards backfill rules drill help test unit lint packages test-install demo reference
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -38,6 +38,9 @@ demo: $(INSTALLED) ## Run a throwaway pool, the exporter and Prometheus until Ct
 
 rules: $(INSTALLED) ## Write deploy/prometheus/rules from the templates and site.yml
 	$(BIN)/htcondor-exporter assets .
+
+dashboards: $(INSTALLED) ## Write grafana/dashboards from their generator, site.yml and the rules
+	$(BIN)/python -m grafana.generator grafana/dashboards
 
 drill: $(INSTALLED) ## Cause each incident on a real pool and time its page; 25 minutes, and needs root
 	$(BIN)/pytest --numprocesses=$(DRILLS) --dist=load --maxschedchunk=1 tests/drills
