@@ -21,11 +21,10 @@ _FROM_ADS = ("htcondor_jobs", "htcondor_held_jobs", "htcondor_slot_cpus", "htcon
 
 
 def _above_zero(page, *metrics):
-    """A user log does not name its schedd, and a replay has the history beside it to go by."""
     values = Counter()
     for sample in page.samples:
         if sample.name in metrics and sample.value:
-            values[sample.name, *sorted((sample.labels | {"schedd": ""}).items())] += sample.value
+            values[sample.name, *sorted(sample.labels.items())] += sample.value
     return values
 
 

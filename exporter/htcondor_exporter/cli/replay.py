@@ -1,5 +1,6 @@
 """`htcondor-exporter replay`."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from htcondor_exporter.sources.saved.account import Account
 
 
 def run(settings: Settings, paths: Sequence[str], output_format: str) -> int:
+    # Evaluating an ad loads the bindings, which would exit on this machine's configuration if it were broken.
+    os.environ["CONDOR_CONFIG"] = os.devnull
     hub, zone = Hub(settings.selection, settings.caps), settings.htcondor.timezone
     target_labels = {"job": settings.backfill.job, "instance": settings.backfill.instance}
     backfill = Backfill(hub, settings.backfill.step, target_labels) if output_format == "backfill" else None

@@ -103,7 +103,11 @@ class Planner:
 
     def _files(self) -> Iterator[Planned]:
         specs = list(configured_files(self.layout) if self._in_log_dir is None else self._in_log_dir)
-        specs += [FileSpec(FileKind.USER_LOG, str(path), path.name) for path in self._options.user_logs]
+        schedd = next((local.name for local in self.layout.of_kind("schedd") if not local.local_name), "")
+        specs += [
+            FileSpec(FileKind.USER_LOG, str(path), "UserLog", schedd=schedd)
+            for path in self._options.user_logs
+        ]
         interval = min(self._options.interval or _LOG_INTERVAL, _LOG_INTERVAL)
         needs, timezone = self._hub.needs, self._options.timezone
         for source in file_sources(specs, needs, saved=self._saved, interval=interval, timezone=timezone):

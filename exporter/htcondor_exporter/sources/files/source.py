@@ -14,7 +14,7 @@ from htcondor_exporter.sources.base import Delivery, Need, Saved, Source, Source
 from htcondor_exporter.sources.files.feed import Feed, feed_for, rivals
 from htcondor_exporter.sources.files.folder import Folder
 from htcondor_exporter.sources.files.names import is_slot_log
-from htcondor_exporter.sources.files.needs import FileSpec
+from htcondor_exporter.sources.files.needs import FileKind, FileSpec
 from htcondor_exporter.sources.files.tailer import Bookmark, Step, Tail
 
 MOST_SLOT_LOGS = 20_000
@@ -57,9 +57,8 @@ class FileSource(Source):
         interval: float,
     ) -> None:
         spec = self.spec = feed.spec
-        self.key = SourceKey(
-            spec.kind.value, f"{spec.log}.{spec.local_name}" if spec.local_name else spec.log
-        )
+        name = f"{spec.log}.{spec.local_name}" if spec.local_name else spec.log
+        self.key = SourceKey(spec.kind.value, spec.path if spec.kind is FileKind.USER_LOG else name)
         self.needs = feed.needs
         self.interval = self._usual_interval = interval
         self._feed = feed
