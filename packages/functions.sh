@@ -3,7 +3,7 @@ set_up() {
         useradd --system --user-group --home-dir /var/lib/htcondor-exporter --no-create-home \
             --shell /usr/sbin/nologin htcondor-exporter
     # The daemon's user may not write byte code there.
-    /usr/lib/htcondor-exporter/bin/python -I -m compileall -qq /usr/lib/htcondor-exporter/packages || true
+    /usr/lib/htcondor-exporter/bin/python -I -W ignore -m compileall -qq /usr/lib/htcondor-exporter/packages || true
     tell_systemd daemon-reload
     tell_systemd try-restart htcondor-exporter-fds.service htcondor-exporter.service
 }

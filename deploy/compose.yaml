@@ -1,0 +1,75 @@
+# HTCONDOR_POOL=cm.example.org docker compose -f deploy/compose.yaml up -d
+# If the pool asks for a token, set HTCONDOR_TOKENS to a folder that holds it.
+name: htcondor
+
+x-service: &service
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+services:
+  exporter:
+    <<: *service
+    image: htcondor-exporter
+    pull_policy: never
+    build: ..
+    command:
+      - --htcondor.pool=${HTCONDOR_POOL:?name the central manager, as HOST or HOST:PORT}
+      - --htcondor.token-dir=/tokens
+    read_only: true
+    ports: ["127.0.0.1:10618:10618"]
+    volumes:
+      - exporter:/var/lib/htcondor-exporter
+      - ${HTCONDOR_TOKENS:-no-tokens}:/tokens:ro
+
+  prometheus:
+    <<: *service
+    image: prom/prometheus:v3.5.0
+    ports: ["127.0.0.1:9090:9090"]
+    configs:
+      - {source: prometheus, target: /etc/prometheus/prometheus.yml}
+    volumes:
+      - prometheus:/prometheus
+      - ./prometheus/rules:/etc/prometheus/rules:ro
+
+  alertmanager:
+    <<: *service
+    image: prom/alertmanager:v0.28.1
+    ports: ["127.0.0.1:9093:9093"]
+    volumes:
+      - alertmanager:/alertmanager
+      - ./alertmanager:/etc/alertmanager:ro
+
+  grafana:
+    <<: *service
+    image: grafana/grafana:12.2.0
+    ports: ["127.0.0.1:3000:3000"]
+    # No account, and so no default password. Whoever reaches the port may view.
+    environment:
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_AUTH_BASIC_ENABLED: "false"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
+      PROMETHEUS_URL: http://prometheus:9090
+    volumes:
+      - ../grafana/provisioning:/etc/grafana/provisioning:ro
+      - ../grafana/dashboards:/var/lib/grafana/dashboards/htcondor:ro
+
+configs:
+  prometheus:
+    content: |
+      global: {scrape_interval: 30s, evaluation_interval: 30s}
+      rule_files: [rules/*.yml]
+      alerting:
+        alertmanagers:
+          - static_configs: [{targets: ["alertmanager:9093"]}]
+      scrape_configs:
+        - job_name: htcondor
+          static_configs: [{targets: ["exporter:10618"]}]
+
+volumes:
+  alertmanager:
+  exporter:
+  no-tokens:
+  prometheus:
