@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 from typing import NamedTuple
 
 import pytest
@@ -10,10 +11,7 @@ from lab import NEWEST, Exporter, Pool, Prometheus, faults, wait_until
 from lab.alertmanager import Alertmanager
 from lab.prometheus import RULE_FILES
 
-_SHORTENED_IN_THE_LAB = (
-    *("NEGOTIATOR_INTERVAL", "NEGOTIATOR_MIN_INTERVAL", "NEGOTIATOR_CYCLE_DELAY"),
-    *("SCHEDD_MIN_INTERVAL", "UPDATE_INTERVAL"),
-)
+_SHORTENED_TIMER = re.compile(r"^\w+_(INTERVAL|CYCLE_DELAY) = .*\n", re.MULTILINE)
 
 
 class Site(NamedTuple):
@@ -43,8 +41,7 @@ def make_site(request, make_exporter, make_prometheus):
         with open(__file__) as turn:
             fcntl.flock(turn, fcntl.LOCK_EX)
             pool = kind(NEWEST, config, scripts=faults.SCRIPTS)
-            for knob in _SHORTENED_IN_THE_LAB:
-                pool.configure(f"{knob} = {pool.run('condor_config_val', '-default', knob).stdout}")
+            pool.config_file.write_text(_SHORTENED_TIMER.sub("", pool.config_file.read_text()))
             assert (pool.param("NEGOTIATOR_INTERVAL"), pool.param("UPDATE_INTERVAL")) == ("60", "300")
             started(pool)
         exporter = make_exporter(pool, *flags, interval=None)
@@ -76,3 +73,9 @@ def pytest_terminal_summary(terminalreporter):
         name = each.nodeid.rpartition("[")[2].rpartition("::")[2].removeprefix("test_").rstrip("]")
         said = "; ".join(text for key, text in each.user_properties if key == "drill")
         terminalreporter.line(f"{each.outcome:7}{name:26} {said}")
+
+
+def pytest_runtest_logreport(report):
+    """Say why at once: the run has many minutes to go."""
+    if report.failed:
+        print(f"\n{report.nodeid}\n{report.longreprtext[-2000:]}", flush=True)
