@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 from lab.keeper import descendants, process
 from lab.machine import free_port, http_get, public_folder, run
@@ -104,6 +106,11 @@ class Exporter(Service):
         """The pids of the processes that it has started."""
         return [each.pid for each in descendants(self.pid)]
 
+    def memory(self, field="VmHWM", pid=None):
+        """In MiB, a field of /proc/PID/status: by default the main process's peak."""
+        status = Path(f"/proc/{pid or self.pid}/status").read_text()
+        return int(re.search(rf"^{field}:\s+(\d+)", status, re.MULTILINE)[1]) / 1024
+
     def close(self):
         if self.process and self.process.poll() is None:
             workers = self.workers()
@@ -145,6 +152,16 @@ class Exporter(Service):
 
         what = f"{metric}{labels or ''} to be {expected}"
         return self.wait_for(lambda page: [page.value(metric, **labels)], accept, what=what, timeout=timeout)
+
+    def wait_until_all_works(self, **options):
+        """Scrape until no source and no collector fails."""
+        __tracebackhide__ = True
+
+        def failing(page):
+            names = ("htcondor_scrape_collector_success", "htcondor_source_up")
+            return [each.labels for name in names for each in page.series(name) if not each.value]
+
+        return self.wait_for(failing, lambda found: not found, **options)
 
     def wait_for_log(self, text, **options):
         __tracebackhide__ = True

@@ -22,18 +22,6 @@ def exporter(pool, make_module_exporter):
     return make_module_exporter(pool, "--collect.timeout=3s")
 
 
-def wait_until_all_works(exporter):
-    def failing(page):
-        return [
-            each.labels
-            for name in (SUCCESS, "htcondor_source_up")
-            for each in page.series(name)
-            if not each.value
-        ]
-
-    return exporter.wait_for(failing, lambda found: not found)
-
-
 def assert_host_metrics_stay_fresh(pool, exporter):
     page = exporter.scrape()
     lines = page.value("htcondor_log_lines_total", log="MasterLog")
@@ -47,7 +35,7 @@ def assert_host_metrics_stay_fresh(pool, exporter):
 def test_prometheus_scrapes_it_and_promtool_has_nothing_to_say(version, pool, exporter, make_prometheus):
     pool.submit("executable = /bin/true")
     exporter.wait_for_value("htcondor_shadow_spawn_latency_seconds_count", lambda _: True)
-    page = wait_until_all_works(exporter)
+    page = exporter.wait_until_all_works()
     verdict = promtool("check", "metrics", stdin=page.text, version=version)
     assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
 
@@ -57,7 +45,7 @@ def test_prometheus_scrapes_it_and_promtool_has_nothing_to_say(version, pool, ex
 
 
 def test_a_frozen_schedd(pool, exporter):
-    wait_until_all_works(exporter)
+    exporter.wait_until_all_works()
     with pool.frozen("schedd"):
         page = exporter.wait_for_value("htcondor_schedd_up", 0)
         assert page.value(SUCCESS, collector="shadows") == 0
@@ -66,7 +54,7 @@ def test_a_frozen_schedd(pool, exporter):
         assert page.value("htcondor_process_open_fds", daemon="schedd") > 0
         exporter.wait_for_value("htcondor_up", 1)
         assert_host_metrics_stay_fresh(pool, exporter)
-    assert wait_until_all_works(exporter).value("htcondor_shadow_waiting_jobs") == 0
+    assert exporter.wait_until_all_works().value("htcondor_shadow_waiting_jobs") == 0
 
 
 def test_a_frozen_collector(pool, exporter):
@@ -78,7 +66,7 @@ def test_a_frozen_collector(pool, exporter):
         before = page.value(LAST_SUCCESS, collector="shadows")
         exporter.wait_for_value(LAST_SUCCESS, lambda now: now > before, collector="shadows")
         assert_host_metrics_stay_fresh(pool, exporter)
-    assert wait_until_all_works(exporter).value("htcondor_up") == 1
+    assert exporter.wait_until_all_works().value("htcondor_up") == 1
 
 
 def test_killed_workers_are_replaced(exporter):
@@ -86,7 +74,7 @@ def test_killed_workers_are_replaced(exporter):
     for pid in killed:
         os.kill(pid, signal.SIGKILL)
     wait_until(lambda: set(exporter.workers()) - set(killed))
-    wait_until_all_works(exporter)
+    exporter.wait_until_all_works()
 
 
 def test_a_blocked_call_delays_no_scrape_and_dies_with_its_parent(pool, make_exporter):
