@@ -92,6 +92,16 @@ class Exporter(Service):
         self.process.kill()
         self.process.wait()
 
+    @contextlib.contextmanager
+    def frozen(self):
+        """Hold the main process stopped, so that it sees several changes as one."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            wait_until(lambda: process(self.pid).state == "T", what="the exporter to stop", interval=0.02)
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def restart(self):
         self.stop()
         return self.start()
