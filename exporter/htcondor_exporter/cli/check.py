@@ -43,7 +43,8 @@ def run(settings: Settings, output_format: str, seconds: float) -> int:
     try:
         status = check(options, settings.state.directory(), deadline)
     except TimeoutError:
-        print("htcondor-exporter: no source could start in time; is a file system hung?", file=sys.stderr)
+        hint = "look for a hung mount, or raise --check.timeout"
+        print(f"htcondor-exporter: no source could start in time; {hint}", file=sys.stderr)
         return 1
     if output_format == "json":
         status = msgspec.structs.replace(status, settings=shown_settings(settings))
@@ -54,7 +55,7 @@ def run(settings: Settings, output_format: str, seconds: float) -> int:
 
 
 def _start_time() -> float:
-    """Python's start counts towards the time. A process is older than that if a script became it by `exec`."""
+    """Python's start counts too. A process is older than that if a script became it by `exec`."""
     stat = Procfs(Path("/proc")).stat(os.getpid())
     age = time.clock_gettime(time.CLOCK_BOOTTIME) - stat.started if stat else 0
     return time.monotonic() - (age if 0 < age <= _LONGEST_START else time.process_time())

@@ -38,6 +38,13 @@ _NAME_HTCONDOR: Fix = (
         ("--htcondor.pool=HOST[:PORT]", "--htcondor.log-dir=/var/log/condor"),
     ),
 )
+_FIND_THE_FOLDER: Fix = (
+    Step(
+        "Create or mount the folder, or correct --htcondor.log-dir or --htcondor.user-logs. "
+        "This says where HTCondor's logs are:",
+        ("condor_config_val LOG",),
+    ),
+)
 _COUNT_DESCRIPTORS: Fix = (
     Step(
         "Before Linux 6.2 that takes a capability, which a small unit of its own holds. Run this as root:",
@@ -54,6 +61,8 @@ def fix_for(key: SourceKey, error: str, inspection: Inspection) -> Fix:
         return _MEND_CONFIGURATION
     if key == ConfigurationSource.key and "CONDOR_CONFIG" in error:
         return _NAME_HTCONDOR
+    if "create or mount the folder" in error:
+        return _FIND_THE_FOLDER
     return START_HTCONDOR if " is not running: " in error else ()
 
 

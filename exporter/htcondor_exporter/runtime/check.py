@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -38,14 +39,13 @@ def check(options: RuntimeOptions, state_dir: Path, deadline: float) -> Status:
     thread.start()
     thread.join(last_step - time.monotonic())
     exporter = started.result(timeout=0)
-    try:
+    with exporter.watch.hub.lock, closing(exporter):
+        # A source that has just answered may have named others, which must show as not heard.
+        exporter.watch.tend()
         status = report(exporter, Inspector(state_dir), deadline - time.monotonic())
-    finally:
-        exporter.close()
 
     problems = [*status.problems, *run_as_root()]
     if late := [source.title for source in status.sources if source.state is Health.WAITING]:
         problems.append(Problem(True, [Symptom(late, "no result before the time ran out")], (_OUT_OF_TIME,)))
     problems.sort(key=lambda problem: not problem.is_failure)
-    # A source that has just answered may have named others, which were never started.
-    return msgspec.structs.replace(status, problems=problems, ok=status.ok and exporter.ready)
+    return msgspec.structs.replace(status, problems=problems)

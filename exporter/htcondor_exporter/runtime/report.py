@@ -132,9 +132,12 @@ def _failures(hub: RememberingHub) -> Iterator[Failure]:
 def _problems(failures: Iterable[Failure], inspection: Inspection) -> Iterator[Problem]:
     cured: dict[tuple[Fix, str], dict[str, list[str]]] = {}
     for failure in failures:
-        fix = failure.fix or advice.fix_for(failure.key, failure.text, inspection)
-        symptoms = cured.setdefault((fix, "" if fix else failure.text), {})
-        symptoms.setdefault(failure.text, []).append(str(failure.key))
+        fix, text = failure.fix or advice.fix_for(failure.key, failure.text, inspection), failure.text
+        if fix and not failure.fix:
+            # The error's own short advice gives way to the fix.
+            text = text.rpartition("; ")[0] or text
+        symptoms = cured.setdefault((fix, "" if fix else text), {})
+        symptoms.setdefault(text, []).append(str(failure.key))
     for (fix, _), symptoms in cured.items():
         yield Problem(True, [Symptom(subjects, text) for text, subjects in symptoms.items()], fix)
 

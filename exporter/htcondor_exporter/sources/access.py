@@ -18,11 +18,10 @@ def user_name() -> str:
 
 
 def fix_for_reading(path: str) -> Fix:
-    """A log's folder must be listed too, for its rotated files."""
+    """For a file, or a folder that is to be listed. A link's way and its target's must both be open."""
     target = Path(os.path.realpath(path))
-    folder = target if os.path.isdir(target) else target.parent
-    wanted = dict.fromkeys([*reversed(Path(path).parents), *reversed(folder.parents)], "x") | {folder: "rx"}
-    wanted.setdefault(target, "r")
+    wanted = dict.fromkeys([*reversed(Path(path).parents), *reversed(target.parents)], "x")
+    wanted[target] = "rx" if os.path.isdir(target) else "r"
     lacking = {
         each: bits
         for each, bits in wanted.items()
@@ -38,7 +37,7 @@ def fix_for_reading(path: str) -> Fix:
     return (
         Step("Run this as root:", commands),
         Step(
-            f"To let in {user} alone, use `setfacl -m u:{user}:rX PATH` instead."
+            f"To let in no other user than {user}, use setfacl -m u:{user}:rX instead of chmod."
             + ("" if os.path.exists(target) else further)
         ),
     )

@@ -44,7 +44,7 @@ class Client:
     def __init__(
         self, workers: Workers, on_query: Callable[[str], None], *, hurry: float | None = None
     ) -> None:
-        """All else waits for settings to be confirmed: a daemon that is silent for `hurry` seconds ends that."""
+        """All else waits for settings to be confirmed; `hurry` seconds of a daemon's silence end that."""
         self._hurry = hurry
         self._workers = workers
         self._on_query = on_query

@@ -21,7 +21,7 @@ _NO_CONNECTION = re.compile(r"attempt to connect to \S+ failed: ([\w ]+)")
 _FS_BINDING = "Directory name doesn't match server's network address"
 _UNAUTHENTICATED = re.compile(r"AUTHENTICATE:100\d|SECMAN:2005")
 _TRIED = re.compile(r"Failed to authenticate using (\w+)")
-_UNKNOWN_HOST = re.compile(r"unknown host|Can't find address|Unable to determine collector host")
+_UNKNOWN_HOST = re.compile(r"Can't resolve|Unable to determine collector host")
 _TIMED_OUT = re.compile(r"timeout (?:reading|writing)|timed out")
 _CUT = re.compile(r"Socket closed|SECMAN:20(?:07|11)")
 
@@ -39,11 +39,11 @@ _TOKEN: Fix = (
 )
 START_HTCONDOR: Fix = (
     Step(
-        "Start HTCondor on that machine; if it runs, its MasterLog says why the daemon does not. "
-        "A central manager's address comes from COLLECTOR_HOST or --htcondor.pool.",
+        "Start HTCondor on that machine. If it runs, its MasterLog says why the daemon does not.",
         ("systemctl start condor",),
     ),
 )
+_OR_ANOTHER_ADDRESS: Fix = (Step("If the address is wrong, correct COLLECTOR_HOST or --htcondor.pool."),)
 _OPEN_THE_WAY: Fix = (
     Step("See that the machine is up, and that no firewall stops TCP from this machine to that port."),
 )
@@ -53,7 +53,7 @@ _SILENT: Fix = (
         "end of its log, and look for state T (stopped) or D (waiting for a disk):",
         ("ps -e -o pid,stat,wchan,comm | grep condor_",),
     ),
-    Step("If it is only slow, raise --collect.timeout and, for `check`, --check.timeout."),
+    Step("If it is only slow, raise --collect.timeout and, for the check command, --check.timeout."),
 )
 _CORRECT_THE_NAME: Fix = (Step("Correct COLLECTOR_HOST or --htcondor.pool, or this machine's DNS."),)
 _HUNG_UP: Fix = (
@@ -64,10 +64,12 @@ _HUNG_UP: Fix = (
 )
 
 
-def explained(address: str, message: str, debug_output: str) -> SourceError:
+def explained(address: str, message: str, debug_output: str, *, is_query: bool) -> SourceError:
     """From the bindings' exception, and what they printed while they asked the daemon at `address`."""
     where, clues = _endpoint(address), f"{message}\n{debug_output}"
     if denied := _DENIED.search(clues):
+        if not is_query:
+            return SourceError(f"{where} denies this to {denied['user']}")
         return _denial(where, denied["user"], clues)
     if _FS_BINDING in clues:
         return SourceError(f"{where} is too old for the FS authentication of these bindings", _TOKEN)
@@ -76,7 +78,7 @@ def explained(address: str, message: str, debug_output: str) -> SourceError:
         outcome = f"{tried} failed" if tried else "the exporter has no method that it accepts"
         return SourceError(f"{where} requires authentication, and {outcome}", _TOKEN)
     if failed := _NO_CONNECTION.search(clues):
-        return _no_connection(where, failed[1].strip())
+        return _no_connection(address, failed[1].strip())
     if _UNKNOWN_HOST.search(clues):
         return SourceError(f"the host name in {where} is unknown", _CORRECT_THE_NAME)
     if _TIMED_OUT.search(clues):
@@ -95,7 +97,7 @@ def silence(address: str, seconds: float) -> SourceError:
     except ValueError:
         return SourceError(f"no answer in {seconds:g} s from {where}", _SILENT)
     except OSError as error:
-        return _no_connection(where, error.strerror or "timed out")
+        return _no_connection(address, error.strerror or "timed out")
     return SourceError(f"{where} takes connections, but gave no answer in {seconds:g} s", _SILENT)
 
 
@@ -113,10 +115,12 @@ def _denial(where: str, user: str, clues: str) -> SourceError:
     return SourceError(f"{where} denies READ to {who}", (step,))
 
 
-def _no_connection(where: str, reason: str) -> SourceError:
+def _no_connection(address: str, reason: str) -> SourceError:
+    # A daemon wrote its sinful string itself; any other address was typed.
+    where, doubt = _endpoint(address), () if address.startswith("<") else _OR_ANOTHER_ADDRESS
     if reason == "Connection refused":
-        return SourceError(f"{where} refuses connections", START_HTCONDOR)
-    return SourceError(f"cannot connect to {where}: {reason}", _OPEN_THE_WAY)
+        return SourceError(f"{where} refuses connections", START_HTCONDOR + doubt)
+    return SourceError(f"cannot connect to {where}: {reason}", _OPEN_THE_WAY + doubt)
 
 
 def _endpoint(address: str) -> str:

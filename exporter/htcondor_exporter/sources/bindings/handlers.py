@@ -51,7 +51,8 @@ def answer(request: requests.Request[Any]) -> object:
         except htcondor2.HTCondorException as error:
             start = max(0, os.fstat(output).st_size - _DEBUG_OUTPUT_SEARCHED)
             printed = os.pread(output, _DEBUG_OUTPUT_SEARCHED, start).decode(errors="replace")
-            raise explained(address, str(error), printed) from error
+            is_query = not isinstance(request, requests.SubmitJob | requests.RemoveJobs)
+            raise explained(address, str(error), printed, is_query=is_query) from error
 
 
 @contextmanager
