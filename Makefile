@@ -4,13 +4,22 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 # Live tests mostly wait, so there are more workers than cores.
 WORKERS ?= 6
 DRILLS ?= 26
+MINUTES ?= 30
+FUZZ_SECONDS ?= 60
+
+# The faults that are cheap enough for `make test`.
+QUICK_FAULTS := tests/live/test_outages.py \
+	tests/live/test_lifecycle.py::test_a_second_exporter_leaves_the_firsts_state_alone \
+	tests/live/test_logs.py::test_a_log_that_rotates_several_times_a_second_is_counted_to_the_line \
+	tests/unit/test_web.py::test_fifty_scrapers_at_once \
+	tests/unit/test_web.py::test_idle_connections_make_room_for_a_scrape
 
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: dashboards rules drill help test unit lint packages test-install demo reference
+.PHONY: faults fuzz soak dashboards rules drill help test unit lint packages test-install demo reference
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -44,6 +53,18 @@ dashboards: $(INSTALLED) ## Write grafana/dashboards from their generator, site.
 
 drill: $(INSTALLED) ## Cause each incident on a real pool and time its page; 25 minutes, and needs root
 	$(BIN)/pytest --numprocesses=$(DRILLS) --dist=load --maxschedchunk=1 tests/drills
+
+faults: $(INSTALLED) ## Break everything around the exporter, and check its counts; slow, and needs root
+	dpkg -s logrotate libfaketime >/dev/null 2>&1 || [ "$$(id -u)" != 0 ] || ! command -v apt-get >/dev/null || \
+		{ apt-get update -q && apt-get install -qy --no-install-recommends logrotate libfaketime; }
+	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadgroup --durations=10 tests/faults $(QUICK_FAULTS)
+
+soak: $(INSTALLED) ## Watch a busy pool for MINUTES, and check that nothing grows; needs root
+	MINUTES=$(MINUTES) $(BIN)/pytest --capture=no tests/faults/soak.py
+
+fuzz: $(INSTALLED) ## Run atheris on each parser, or on those in TARGETS, for FUZZ_SECONDS
+	umask 022 && $(BIN)/pip install --quiet --disable-pip-version-check 'atheris>=3'
+	PYTHONPATH=tests $(BIN)/python -m fuzz $(FUZZ_SECONDS) $(TARGETS)
 
 reference: $(INSTALLED) ## Write the metric reference from the declarations
 	$(BIN)/python -m htcondor_exporter.cli.reference docs

@@ -1,0 +1,106 @@
+"""`make soak`: on a busy pool nothing grows, and at the end every job has been counted once."""
+
+import itertools
+import os
+import re
+import statistics
+import time
+from collections import Counter
+from pathlib import Path
+
+from lab import NEWEST
+
+MINUTES = float(os.environ.get("MINUTES", 30))
+
+CONFIG = """
+    EVENT_LOG = $(LOG)/EventLog
+    EVENT_LOG_MAX_SIZE = 100000
+    JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history
+    MAX_EPOCH_HISTORY_LOG = 300000
+    MAX_DEFAULT_LOG = 50000
+    BROKEN_HOOK_PREPARE_JOB = $(LOCAL_DIR)/bin/prepare
+    SYSTEM_PERIODIC_REMOVE = JobStatus == 5 && time() - EnteredCurrentStatus > 20
+    PERIODIC_EXPR_INTERVAL = 10
+"""
+# Owner, how the jobs end, description.
+BATCHES = (
+    ("alice", "success", {"executable": "/bin/sleep", "arguments": "$RANDOM_INTEGER(1, 8)"}),
+    ("bob", "exit_nonzero", {"executable": "/bin/false"}),
+    ("bob", "success", {"executable": "/bin/true"}),
+    ("alice", "held", {"executable": "/bin/true", "MY.HookKeyword": '"BROKEN"'}),
+)
+BATCH_SIZE = 3
+SECONDS_A_BATCH = 6
+LONGEST_QUEUE = 30
+
+# How far the median of the last quarter may lie above that of the second. The first is the warm-up.
+LEEWAY = {
+    "main process, MiB": 2,
+    "oldest worker, MiB": 2,
+    "descriptors": 4,
+    "threads": 1,
+    "processes": 1,
+    "series": 15,
+    "state file, kB": 4,
+}
+
+
+def status(pid, field):
+    return int(re.search(rf"^{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)[1])
+
+
+def measure(exporter):
+    """Memory is RssAnon: unlike PSS, it does not move with other processes that map the same libraries."""
+    workers = exporter.workers()
+    return {
+        "main process, MiB": status(exporter.pid, "RssAnon") / 1024,
+        "oldest worker, MiB": status(workers[0], "RssAnon") / 1024,
+        "descriptors": sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in (exporter.pid, workers[0])),
+        "threads": status(exporter.pid, "Threads"),
+        "processes": 1 + len(workers),
+        "series": len(exporter.scrape().samples),
+        "state file, kB": (exporter.state_dir / "state.json").stat().st_size / 1000,
+    }
+
+
+def quarters(samples, name):
+    edges = [len(samples) * n // 4 for n in range(5)]
+    return [statistics.median(each[name] for each in samples[a:b]) for a, b in itertools.pairwise(edges)]
+
+
+def test_nothing_grows_and_every_job_counts_once(make_pool, make_exporter):
+    pool = make_pool(NEWEST, CONFIG, scripts={"prepare": "exit 3"})
+    exporter = make_exporter(pool)
+    batches, submitted, samples = itertools.cycle(BATCHES), Counter(), []
+    end, next_batch = time.monotonic() + MINUTES * 60, 0
+    while time.monotonic() < end:
+        if time.monotonic() >= next_batch:
+            next_batch = time.monotonic() + SECONDS_A_BATCH
+            assert exporter.get("/")[0] == 200
+            if exporter.scrape().sum("htcondor_jobs") < LONGEST_QUEUE:
+                user, outcome, description = next(batches)
+                submitted[outcome] += len(pool.submit(description, BATCH_SIZE, user=user))
+        try:
+            samples.append(measure(exporter))
+        except (FileNotFoundError, ProcessLookupError, IndexError):
+            assert exporter.process.poll() is None, exporter.log  # Only a worker has ended.
+        time.sleep(1)
+
+    page = exporter.scrape()
+    print(f"\n{MINUTES:g} minutes, {submitted.total()} jobs, {len(samples)} samples")
+    for name in ("lines", "rotations", "gaps"):
+        print(f"log {name}: {page.sum(f'htcondor_log_{name}_total'):.0f}")
+    medians = {name: quarters(samples, name) for name in LEEWAY}
+    for name, values in medians.items():
+        print(f"{name:20}", *(f"{value:8.1f}" for value in values))
+
+    pool.wait_for(lambda: not pool.jobs(), what="the queue to drain", timeout=600, interval=2)
+    for outcome in ("success", "exit_nonzero"):
+        exporter.wait_for_value("htcondor_job_terminations_total", submitted[outcome], outcome=outcome)
+    exporter.wait_for_value(
+        "htcondor_hook_failures_total", submitted["held"], hook="prepare_job", reason="exit"
+    )
+    page = exporter.wait_for_value("htcondor_job_events_total", submitted.total(), event="submit")
+    assert page.sum("htcondor_log_gaps_total") == 0
+    assert "Traceback" not in exporter.log
+    assert not {name: values for name, values in medians.items() if values[3] - values[1] > LEEWAY[name]}
