@@ -23,7 +23,14 @@ COMMANDS = {
 
 @pytest.fixture(scope="module")
 def next_dist(dist):
-    slowly(sys.executable, CHECKOUT / "packages/build.py", dist / "next", env=os.environ | {"RELEASE": "2"})
+    slowly(
+        "nice",
+        "-n19",
+        sys.executable,
+        CHECKOUT / "packages/build.py",
+        dist / "next",
+        env=os.environ | {"RELEASE": "2"},
+    )
     return dist / "next"
 
 

@@ -15,7 +15,7 @@ _BASE_PACKAGES = "python3,python3-venv,ca-certificates,procps,rpm,tzdata"
 
 def slowly(*command, **options):
     __tracebackhide__ = True
-    return run(["nice", "-n19", *command], timeout=1800, **options)
+    return run(command, timeout=1800, **options)
 
 
 def from_debian(program, package):

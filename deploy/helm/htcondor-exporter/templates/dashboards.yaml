@@ -8,7 +8,7 @@ metadata:
   labels: {{ include "exporter.labels" $ | fromYaml | merge (deepCopy $.Values.dashboards.labels) | toJson }}
 data:
   # The sidecar puts every chart's files in one folder.
-  {{ include "exporter.name" $ }}-{{ base $path }}: {{ $.Files.Get $path | fromJson | toJson | quote }}
+  {{ include "exporter.name" $ }}-{{ base $path }}: {{ $.Files.Get $path | toJson }}
 {{- else }}
 {{- fail "the chart lacks its link to the dashboards. In its folder: ln -s ../../../grafana/dashboards" }}
 {{- end }}
