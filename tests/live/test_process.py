@@ -23,7 +23,7 @@ def pool(version, make_module_pool):
         """
         USE_SHARED_PORT = false
         SCHEDD_MAX_FILE_DESCRIPTORS = 777
-        SCHEDD.SCHEDD_QUERY_WORKERS = 5
+        SCHEDD.SCHEDD_QUERY_WORKERS = 11 / 2
         """,
     )
 

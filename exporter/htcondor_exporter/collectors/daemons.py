@@ -14,7 +14,7 @@ from htcondor_exporter.collectors.base import Collector, Context, Options, Subsc
 from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.metrics import Gauge, Sample
 from htcondor_exporter.collectors.readings import amount
-from htcondor_exporter.collectors.roster import Daemon, Entry, Roster, Standing, Witness
+from htcondor_exporter.collectors.roster import DEFAULT_AD_LIFETIME, Daemon, Entry, Roster, Standing, Witness
 from htcondor_exporter.formats.duration import Duration
 from htcondor_exporter.formats.table import Query, Row, Table
 from htcondor_exporter.sources.base import SourceKey
@@ -165,6 +165,9 @@ class Daemons(Collector):
         for row in answer.table:
             values = {knob: amount(row, knob, optional=True) for knob in _KNOBS.attributes}
             self._memory.knobs = {knob: value for knob, value in values.items() if value}
+            # Unlike most, this default is in the collector's code, so it cannot be asked for.
+            if self._memory.knobs and not row.has(_LIFETIME_KNOB):
+                self._memory.knobs[_LIFETIME_KNOB] = DEFAULT_AD_LIFETIME
 
     def _on_listings(self, answer: Answer) -> Iterator[Sample]:
         tables = dict(zip(_AD_TYPES, answer.tables, strict=True))

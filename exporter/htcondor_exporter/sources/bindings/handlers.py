@@ -94,6 +94,7 @@ def _confirm_settings(request: requests.ConfirmSettings) -> LocalDaemon:
     local = request.local
     remote = htcondor2.RemoteParam(classad2.ClassAd({"MyAddress": request.address, "MyType": "Any"}))
     settings = knobs.read_settings(_Configuration(remote), local.daemon, local.local_name)
+    settings |= {knob: _evaluated(text) for knob, text in settings.items() if knob.endswith("_QUERY_WORKERS")}
     name = local.name
     if local.daemon in ("schedd", "startd"):
         ads = _own_ads(request.address, local.daemon, ["Name"])
@@ -174,6 +175,8 @@ def _own_ads(address: str, daemon: str, attributes: Sequence[str]) -> list[Any]:
 
 def _knobs_ad(address: str, names: Sequence[str]) -> Any:
     # `Collector.locate` would fail where the collector's own ad has expired.
+    if address.endswith(":0"):  # The local collector, on a port of its own choice.
+        address = LocalDaemon("collector", address_file=htcondor2.param["COLLECTOR_ADDRESS_FILE"]).address()
     endpoint, mark, parameters = address.strip("<>").partition("?")
     port = "" if endpoint.rpartition(":")[2].isdecimal() else f":{htcondor2.param['COLLECTOR_PORT']}"
     location = classad2.ClassAd({"MyAddress": f"<{endpoint}{port}{mark}{parameters}>", "MyType": "Any"})
@@ -181,8 +184,15 @@ def _knobs_ad(address: str, names: Sequence[str]) -> Any:
     ad = classad2.ClassAd()
     for name in names:
         with suppress(KeyError, classad2.ClassAdException):
-            ad[name] = classad2.ExprTree(config[name])
+            ad[name] = classad2.ExprTree(config.get(f"COLLECTOR.{name}") or config[name])
     return ad
+
+
+def _evaluated(knob_value: str) -> str:
+    """A daemon reads a number as an expression, such as `$(DETECTED_CPUS) / 2`."""
+    with suppress(classad2.ClassAdException):
+        return str(classad2.ExprTree(knob_value).eval())
+    return knob_value
 
 
 def _projection(expressions: Sequence[str]) -> list[str]:
