@@ -105,3 +105,33 @@ def test_only_a_machine_that_dies_goes_missing(make_pool, make_exporter, make_pr
     page = nobody_else_is_missing_until(lambda page: page.value("htcondor_source_up", source="pool") == 0)
     assert not page.series(PRESENT)
     assert exporter.get("/sd")[0] == 503
+
+
+def test_a_renamed_schedd_has_shut_down_and_its_jobs_count_once(make_pool, make_exporter):
+    """CLASSAD_LIFETIME is not set, as in most pools, and the port is 0, as in personal ones."""
+    config = """
+        DAEMON_LIST = MASTER COLLECTOR SCHEDD
+        COLLECTOR_HOST = 127.0.0.1:0
+        NETWORK_HOSTNAME = localhost
+    """
+    pool = make_pool(NEWEST, config)
+    pool.submit({"executable": "/bin/true"}, 3)
+    flags = ("--collector.disable-defaults", "--collector.daemons", "--collector.jobs")
+    exporter = make_exporter(pool, *flags)
+    exporter.wait_for_value(PRESENT, 1, daemon="schedd")
+
+    # The restart falls between two rounds.
+    os.kill(exporter.pid, signal.SIGSTOP)
+    pool.configure("SCHEDD_NAME = new")
+    pool.run("condor_restart", "-schedd")
+    pool.wait_for(lambda: "new@" in pool.run("condor_status", "-schedd", "-af", "Name").stdout)
+    os.kill(exporter.pid, signal.SIGCONT)
+
+    exporter.wait_for_value(SHUTDOWN, bool, daemon="schedd", name="localhost")
+    page = exporter.wait_for(lambda page: page.by("htcondor_schedd_up", "schedd") == {"new@localhost": 1})
+    assert page.by("htcondor_jobs", "schedd", status="idle") == {"new@localhost": 3}
+    assert not having(page, 0)
+
+    address = pool.log(".collector_address").split()[0]
+    afar = make_exporter(None, f"--htcondor.pool={address}", *flags, start=False)
+    assert afar.once("--limit.schedd=0").by("htcondor_jobs", "schedd", status="idle") == {"__other__": 3}

@@ -1,5 +1,6 @@
 """Which sources should run, given what is known by now of this machine and the pool."""
 
+import logging
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -27,12 +28,16 @@ from htcondor_exporter.sources.proc.procfs import Procfs
 from htcondor_exporter.sources.proc.source import ProcessSource
 from htcondor_exporter.sources.processes import Processes
 
+_log = logging.getLogger(__name__)
+
 POOL = SourceKey("pool")
 
 _LOG_INTERVAL = 1
 _HOST_INTERVAL = 15
 _DAEMON_INTERVAL = 30
 _POOL_INTERVAL = 60
+# Each takes a thread. A lower cap on the label only folds their series, so that the totals stay true.
+_MOST_REMOTE_DAEMONS = 1000
 
 _NeedT = TypeVar("_NeedT", bound=Need[Any])
 
@@ -172,12 +177,15 @@ class Planner:
         self._addresses = {known: self._addresses[known] for known in self._unlisted_but_answering()}
         self._addresses |= self._listed()
         remote = sorted(self._addresses.keys() - local_targets.keys())
-        for daemon, name in remote[: self._options.caps["schedd"]]:
+        most = max(self._options.caps["schedd"], _MOST_REMOTE_DAEMONS)
+        if len(remote) > most:
+            _log.warning("%d schedds are not asked: raise --limit.schedd", len(remote) - most)
+        for daemon, name in remote[:most]:
             yield Target(daemon, name, self._locator(daemon, name))
 
     def _daemon(self, target: Target) -> Iterator[Planned]:
         is_schedd = target.daemon == "schedd"
-        if is_schedd and any(fnmatchcase(target.name, pattern) for pattern in self._options.exclude_schedds):
+        if self._is_excluded(target.daemon, target.name):
             return
         together, apart = _by_pace(self._needs(QueueAds) if is_schedd else ())
         ad_needs = [need for need in self._needs(DaemonAd) if need.daemon == target.daemon]
@@ -194,7 +202,11 @@ class Planner:
             yield planned("custom_schedd", apart)
 
     def _listed(self) -> dict[tuple[str, str], str]:
-        return (self._pool and self._pool.listed) or {}
+        listed = (self._pool and self._pool.listed) or {}
+        return {known: address for known, address in listed.items() if not self._is_excluded(*known)}
+
+    def _is_excluded(self, daemon: str, name: str) -> bool:
+        return daemon == "schedd" and any(fnmatchcase(name, each) for each in self._options.exclude_schedds)
 
     def _unlisted_but_answering(self) -> set[tuple[str, str]]:
         """A collector that has just restarted lists few daemons, so one is let go only when it fails too."""

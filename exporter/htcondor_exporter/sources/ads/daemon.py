@@ -76,6 +76,9 @@ class DaemonSource(Source):
             return Delivery(
                 dict.fromkeys(self._ad_needs, SourceError("it answers, but has no ad of its own"))
             )
+        elif target.daemon != "startd" and (own_name := row.text("Name") or name) != name:
+            # A renamed daemon keeps its address, and all of it would be counted under both names.
+            raise SourceError(f"the {target.daemon} at its address is now called {own_name}")
         now = time.time()
         return Delivery(
             {need: Answer(name, now, [table.for_another_reader()], address) for need in self._ad_needs}
