@@ -1,7 +1,7 @@
 """Access point: a schedd's shadows, load, holds, transfers, DAGs and logs."""
 
 from . import host_panels
-from .board import board
+from .board import Lines, board
 from .panels import ANY_IS_BAD, ANY_WARNS, Column, Limits, graph, link, stat, table, those_above_zero
 from .promql import MACHINE, SCHEDD, Hosts, hosts_of, increase, of_schedds, once, rate, raw, recorded, seeing
 from .site import EXPECTED_HOLDS, THRESHOLDS
@@ -53,12 +53,14 @@ def _busiest(metric: str, label: str) -> dict[str, str]:
 
 
 _ANSWERING = f"{once(raw('schedd_up', SCHEDD), 'schedd')} and on (pool, schedd) {_SCHEDDS}"
-_DUTY_CYCLE = f"{_as_schedd(recorded('daemon:htcondor_duty_cycle:ratio5m', *_AS_DAEMON))} and on (pool, schedd) {_REPORTERS}"
+_BUSY = recorded("daemon:htcondor_duty_cycle:ratio5m", *_AS_DAEMON)
+_DUTY_CYCLE = f"{_as_schedd(_BUSY)} and on (pool, schedd) {_REPORTERS}"
 _SPAWN_FAILURES = 'event="shadow_spawn_failed"'
+_HELD = raw("job_events_total", SCHEDD, 'event="held"')
 _HOLDS = raw("job_holds_total", SCHEDD, f'reason!~"{EXPECTED_HOLDS}"')
 _NO_EVENT_LOG = "Not seen: it needs EVENT_LOG, and an exporter on the access point"
 
-_WELL = [
+_WELL: Lines = [
     [
         stat(
             "Schedds silent",
@@ -125,7 +127,7 @@ _WELL = [
     ],
 ]
 
-_SHADOWS = [
+_SHADOWS: Lines = [
     [
         graph(
             "Longest wait for a shadow",
@@ -160,7 +162,7 @@ _SHADOWS = [
     ],
 ]
 
-_LOAD = [
+_LOAD: Lines = [
     [
         graph(
             "Where the schedd's time goes",
@@ -193,7 +195,7 @@ _LOAD = [
     [host_panels.workers(_HOSTS, "schedd"), host_panels.descriptors(_HOSTS), host_panels.memory(_HOSTS)],
 ]
 
-_JOBS = [
+_JOBS: Lines = [
     [
         graph(
             "Jobs",
@@ -218,10 +220,12 @@ _JOBS = [
         ),
         graph(
             "New holds a minute",
-            "Without those that users ask for. For a quarter of an hour above the line is a storm.",
-            those_above_zero("reason", f"60 * {_counted_here(rate(_HOLDS), 'reason')}"),
+            "Users' own holds count only in `all`. A reason that stays above the line is a storm.",
+            {
+                "all": f"60 * sum({_counted_here(rate(_HELD))})",
+                "{{reason}}": f"60 * sum by (reason) ({_counted_here(rate(_HOLDS), 'reason')}) > 0",
+            },
             Limits(critical=round(THRESHOLDS["holds_in_15m"] / 15, 2)),
-            stacked=True,
             empty=_NO_EVENT_LOG,
         ),
     ],
@@ -232,11 +236,12 @@ def _transfers(operation: str, metric: str) -> str:
     return f"{operation} by (direction) ({_reported(raw(metric, SCHEDD), 'direction')})"
 
 
-_TRANSFERS_AND_DAGS = [
+_TRANSFERS_AND_DAGS: Lines = [
     [
         graph(
             "Transfers",
-            "An upload is a job's input. Any that wait mean that MAX_CONCURRENT_UPLOADS or _DOWNLOADS is reached.",
+            "An upload is a job's input. Any that wait mean that MAX_CONCURRENT_UPLOADS or _DOWNLOADS is "
+            "reached.",
             {
                 "{{direction}}s active": _transfers("sum", "schedd_transfers_active"),
                 "{{direction}}s waiting": _transfers("sum", "schedd_transfers_waiting"),
@@ -250,7 +255,8 @@ _TRANSFERS_AND_DAGS = [
         ),
         graph(
             "DAGs",
-            "A stalled DAG waits for held or idle jobs, or has a silent DAGMan. A failing one has a failed node.",
+            "A stalled DAG waits for held or idle jobs, or has a silent DAGMan. A failing one has a "
+            "failed node.",
             {
                 "running": "sum({})".format(_merged("dags", 'status="running"')),
                 "failing": f"sum({_merged('dags_failing')})",
@@ -266,7 +272,7 @@ _TRANSFERS_AND_DAGS = [
     ],
 ]
 
-_LOGS = [
+_LOGS: Lines = [
     [
         host_panels.log_lines(_HOSTS),
         host_panels.log_rotations(_HOSTS),

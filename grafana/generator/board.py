@@ -9,6 +9,9 @@ from grafana_foundation_sdk.models import dashboard as models
 from .panels import DATASOURCE, Panel
 from .promql import POOL
 
+Lines = Sequence[Sequence[Panel]]
+"""The answer to a question. The panels of a line share its width."""
+
 _WIDTH = 24
 _EXPORTERS = "htcondor_exporter_build_info"
 
@@ -17,7 +20,7 @@ def board(
     name: str,
     title: str,
     description: str,
-    questions: Mapping[str, Sequence[Sequence[Panel]]],
+    questions: Mapping[str, Lines],
     *,
     variables: Mapping[str, str] | None = None,
     span: str = "3h",

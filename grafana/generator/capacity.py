@@ -1,6 +1,6 @@
 """Capacity: the last 30 days for a manager, from recording rules alone."""
 
-from .board import board
+from .board import Lines, board
 from .panels import Column, Limits, Panel, graph, link, stat, table
 from .promql import recorded
 
@@ -54,7 +54,7 @@ def _trend(
     return panel.interval("2m").max_data_points(180)
 
 
-_DELIVERED = [
+_DELIVERED: Lines = [
     [
         stat("Core-hours", "Claimed by jobs. Compare it with the period before.", _claimed("core")),
         _use("CPUs in use", "core"),
@@ -101,18 +101,18 @@ _DELIVERED = [
 ]
 
 _BY_GROUP = "pool, group"
-_WHO = [
+_USED = _total("group:core_hours", _BY_GROUP)
+_ALLOWED = _total("group:quota_core_hours", _BY_GROUP)
+
+_WHO: Lines = [
     [
         table(
             "Groups against their allocation",
-            "Above 100% of its quota, a group lived on others' surplus. Far below, its quota could go elsewhere.",
+            "Above 100% of its quota, a group lived on others' surplus. Far below, its quota could go "
+            "elsewhere.",
             ["group"],
-            Column("Core-hours", _total("group:core_hours", _BY_GROUP)),
-            Column(
-                "Of quota",
-                f"{_total('group:core_hours', _BY_GROUP)} / ({_total('group:quota_core_hours', _BY_GROUP)} > 0)",
-                "percentunit",
-            ),
+            Column("Core-hours", _USED),
+            Column("Of quota", f"{_USED} / ({_ALLOWED} > 0)", "percentunit"),
             Column("Efficiency", _efficiency(_BY_GROUP), "percentunit"),
             Column("GPU-hours", _total("group:gpu_hours", _BY_GROUP)),
             empty=_UNRECORDED,
@@ -129,11 +129,12 @@ _WHO = [
     ],
 ]
 
-_ENOUGH = [
+_ENOUGH: Lines = [
     [
         _trend(
             "Mean queue wait",
-            "Of the jobs that started then. A level that rises from week to week is a pool that is too small.",
+            "Of the jobs that started then. A level that rises from week to week is a pool that is too "
+            "small.",
             "wait",
             _wait("$__interval"),
             "s",

@@ -1,7 +1,7 @@
 """Central manager: negotiation, the collector's load, and lost updates."""
 
 from . import host_panels
-from .board import board
+from .board import Lines, board
 from .panels import ANY_IS_BAD, ANY_WARNS, Column, Limits, graph, link, stat, table
 from .promql import SCHEDD, Hosts, how_many, increase, of_pool, of_schedds, once, rate, raw, recorded
 from .site import THRESHOLDS
@@ -24,10 +24,12 @@ def _last_cycle(metric: str) -> str:
 
 
 def _collectors(series: str) -> str:
-    return f"sum({once(series, 'name')})"
+    """Of those that report now: an increase outlives its counter."""
+    reporting = f"{series} and {raw('collector_pending_queries')}"
+    return f"sum({once(reporting, 'name')})"
 
 
-_WELL = [
+_WELL: Lines = [
     [
         stat(
             "Collectors down",
@@ -84,7 +86,7 @@ _WELL = [
     ],
 ]
 
-_NEGOTIATION = [
+_NEGOTIATION: Lines = [
     [
         graph(
             "Time since the last cycle",
@@ -112,7 +114,8 @@ _NEGOTIATION = [
         ),
         graph(
             "The last cycle's submitters",
-            "Those that failed or ran out of time got no fair chance. At their share is normal in a full pool.",
+            "Those that failed or ran out of time got no fair chance. At their share is normal in a full "
+            "pool.",
             {
                 "all": _last_cycle("submitters"),
                 "at their share": _last_cycle("share_limited_submitters"),
@@ -123,7 +126,7 @@ _NEGOTIATION = [
     ],
 ]
 
-_COLLECTOR = [
+_COLLECTOR: Lines = [
     [
         graph(
             "Duty cycle",
@@ -141,7 +144,8 @@ _COLLECTOR = [
         ),
         graph(
             "Queries that wait",
-            "For one of the collector's workers. A standing line is a client that asks for every ad in a loop.",
+            "For one of the collector's workers. A standing line is a client that asks for every ad in a "
+            "loop.",
             {"waiting": _collectors(raw("collector_pending_queries"))},
         ),
         host_panels.workers(_HOSTS, "collector"),

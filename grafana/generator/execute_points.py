@@ -1,7 +1,7 @@
 """Execute points: machines by state, the worst against their peers, hooks and canaries."""
 
 from . import host_panels
-from .board import board
+from .board import Lines, board
 from .panels import ANY_IS_BAD, ANY_WARNS, Column, Limits, graph, link, stat, table, those_above_zero
 from .promql import MACHINE, hosts_of, how_many, increase, of_pool, once, rate, raw, recorded, seeing, zero_if
 from .site import THRESHOLDS
@@ -37,7 +37,7 @@ _HOOK_AGES = (
 )
 _HOOKS_WATCHED = _HOSTS.only(_working("hooks"))
 
-_WELL = [
+_WELL: Lines = [
     [
         stat(
             "Startds missing",
@@ -108,12 +108,12 @@ _WELL = [
     ],
 ]
 
-_PEERS = [
+_PEERS: Lines = [
     [
         table(
             "Worst machines against their peers",
-            "Runs that failed, returned nothing or were interrupted in this time range. A share far above the "
-            "pool's points at the machine; an equal one, at the jobs.",
+            "Runs that failed, returned nothing or were interrupted in this time range. A share far above "
+            "the pool's points at the machine; an equal one, at the jobs.",
             ["machine"],
             Column("Bad share", f"({_BAD_RUNS} > 0) / {_RUNS}", "percentunit"),
             Column(
@@ -148,7 +148,7 @@ _PEERS = [
     ],
 ]
 
-_HOOKS = [
+_HOOKS: Lines = [
     [
         table(
             "Which hooks fail",
@@ -160,7 +160,8 @@ _HOOKS = [
         ),
         table(
             "Which hooks hang or cannot run",
-            "Hooks that run now, and those whose file HTCondor refuses. Kill a hung one, and the startd goes on.",
+            "Hooks that run now, and those whose file HTCondor refuses. Kill a hung one, and the startd "
+            "goes on.",
             ["machine", "hook"],
             Column(
                 "Running for",
@@ -180,7 +181,7 @@ _HOOKS = [
     ],
 ]
 
-_CANARY = [
+_CANARY: Lines = [
     [
         table(
             "Where the canary fails",
@@ -204,7 +205,9 @@ _CANARY = [
     ],
 ]
 
-_MACHINES = [[host_panels.log_messages(_HOSTS), host_panels.descriptors(_HOSTS), host_panels.disks(_HOSTS)]]
+_MACHINES: Lines = [
+    [host_panels.log_messages(_HOSTS), host_panels.descriptors(_HOSTS), host_panels.disks(_HOSTS)]
+]
 
 DASHBOARD = board(
     "execute-points",

@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.builders.dashboard import DashboardLink
 
-from .board import board
+from .board import Lines, board
 from .panels import ANY_IS_BAD, ANY_WARNS, Column, Limits, graph, stat, table, those_above_zero
 from .promql import EXPORTERS, SCRAPED, Hosts, how_many, increase, rate, raw, recorded, zero_if
 from .site import STATUS_SCHEME
@@ -17,7 +17,7 @@ _STATUS_PAGE = {
     .target_blank(True)
 }
 
-_SEEING = [
+_SEEING: Lines = [
     [
         stat(
             "Exporters",
@@ -83,7 +83,7 @@ _SEEING = [
     ],
 ]
 
-_COST = [
+_COST: Lines = [
     [
         graph(
             "Failing collectors",
@@ -104,7 +104,7 @@ _COST = [
     ],
 ]
 
-_LEFT_OUT = [
+_LEFT_OUT: Lines = [
     [
         table(
             "Folded series",

@@ -1,7 +1,7 @@
 """Pool: is anything wrong, and then capacity, use and demand."""
 
 from . import host_panels
-from .board import board
+from .board import Lines, board
 from .panels import ANY_IS_BAD, ANY_WARNS, Column, Panel, graph, link, stat, table
 from .promql import (
     EXPORTERS,
@@ -66,7 +66,7 @@ def _jobs(status: str, description: str, see: str) -> Panel:
     return stat(f"{status.capitalize()} jobs", description, f"sum({jobs})", see=see)
 
 
-_WRONG = [
+_WRONG: Lines = [
     [
         stat(
             "Critical alerts",
@@ -125,7 +125,7 @@ _WRONG = [
     ],
 ]
 
-_USE = [
+_USE: Lines = [
     [
         stat(
             "Machines",
@@ -167,7 +167,7 @@ _USE = [
     ],
 ]
 
-_DEMAND = [
+_DEMAND: Lines = [
     [
         graph(
             "CPUs wanted and free",
@@ -189,7 +189,8 @@ _DEMAND = [
         ),
         graph(
             "Jobs a minute",
-            "Submitted above started for long is a backlog. Far more ended than started is jobs that restart.",
+            "Submitted above started for long is a backlog. Far more ended than started is jobs that "
+            "restart.",
             {
                 "submitted": f"60 * sum({of_schedds('schedd_jobs_submitted_total')})",
                 "started": f"60 * sum({of_schedds('schedd_jobs_started_total')})",

@@ -1,7 +1,7 @@
 """Users and groups: why a user's job is idle, or held."""
 
 from . import host_panels
-from .board import board
+from .board import Lines, board
 from .panels import ANY_WARNS, Column, Limits, Panel, graph, link, stat, table, those_above_zero
 from .promql import SCHEDD, USER, Hosts, largest, of_pool, of_schedds, once, raw, recorded, zero_if
 from .site import THRESHOLDS
@@ -13,7 +13,7 @@ _LOOPING = once(raw("user_looping_jobs", SCHEDD, USER), "schedd", "user", "cause
 _PRIORITIES = of_pool("submitter_priority", USER)
 _TO_THE_USER = {"user": link("users", user="user")}
 _NO_SUBMITTER = "No such submitter has jobs, or the accounting collector is off or failing"
-_COMMANDS = {"idle": "-idle -better-analyze", "held": "-hold"}
+_COMMANDS = {"idle": "condor_q $1 -idle -better-analyze", "held": "condor_q $1 -hold"}
 
 
 def _jobs(status: str) -> str:
@@ -31,9 +31,10 @@ def _count(status: str, description: str, limits: Limits | None = None) -> Panel
 
 
 def _with_command(series: str) -> str:
-    query = f'label_join({series}, "run_next", " ", "status", "schedd", "user")'
-    for status, flags in _COMMANDS.items():
-        query = f'label_replace({query}, "run_next", "condor_q -name $1 $2 {flags}", "run_next", "{status} (.*) (.*)")'
+    """condor_q finds no jobs for a name with its domain."""
+    query = f'label_join({series}, "run_there", " ", "status", "user")'
+    for status, command in _COMMANDS.items():
+        query = f'label_replace({query}, "run_there", "{command}", "run_there", "{status} ([^@]*).*")'
     return query
 
 
@@ -41,7 +42,7 @@ def _of_their_groups(metric: str) -> str:
     return f"{of_pool(metric)} and on (pool, group) {_PRIORITIES}"
 
 
-_WHERE = [
+_WHERE: Lines = [
     [
         _count("running", "With none, and idle jobs that are old, see the priority and the quota below."),
         _count("idle", "Waiting for a slot. Bad only if they wait long beside unclaimed CPUs."),
@@ -74,7 +75,7 @@ _WHERE = [
         table(
             "Who is waiting, and what to run next",
             "Idle and held jobs. The command says which requirement no slot meets, or why each job is held.",
-            ["user", "status", "run_next"],
+            ["user", "status", "schedd", "run_there"],
             Column("Jobs", _with_command(f"{_jobs('idle|held')} > 0")),
             Column("Longest wait", _with_command(_waiting("idle|held")), "s"),
             links=_TO_THE_USER,
@@ -83,7 +84,7 @@ _WHERE = [
     ],
 ]
 
-_IDLE = [
+_IDLE: Lines = [
     [
         table(
             "Priority and ceiling",
@@ -131,7 +132,7 @@ _IDLE = [
     ],
 ]
 
-_HOLDS = [
+_HOLDS: Lines = [
     [
         table(
             "Held jobs by reason",
