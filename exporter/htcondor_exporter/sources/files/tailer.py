@@ -171,6 +171,9 @@ class Tail:
         with contextlib.ExitStack() as undo:
             survey = self._survey(kept, undo)
             trail = self._follow_held(survey) if newest_kept else self._follow_marks(survey)
+            current = [*kept[-1:], *trail.resumed[-1:], *(f for f in survey.fresh if f.path == self.path)]
+            if trail.found and any(file.status().st_mtime_ns < self._since_ns for file in current):
+                self._since_ns = 0  # The clock was set back, so a new file may look old.
             unread = self._unread(survey.fresh, trail.resumed)
             rotated = [file for file in unread if file.path != self.path]
             skipped = _skips_a_sequence(trail.sequence, unread)
