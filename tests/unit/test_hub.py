@@ -1,5 +1,7 @@
 """The rules that hold for every collector, shown on a small one."""
 
+import shutil
+
 import msgspec
 import pytest
 from hypothesis import given
@@ -153,6 +155,16 @@ def test_any_label_text_gives_a_page_that_parses_in_both_formats(user):
     assert page(hub).by("htcondor_jobs", "user") == {user[:255]: 1}
     text = published.Page(hub.families()).body(as_openmetrics=True).decode()
     assert next(parse_openmetrics(text)).samples[0].labels["user"] == user[:255]
+
+
+def test_a_state_folder_that_was_deleted_is_made_and_claimed_again(tmp_path):
+    file, state = StateFile(tmp_path / "state"), make_hub().state()
+    file.save(state)
+    shutil.rmtree(tmp_path / "state")
+    file.save(state)
+    assert file.load() == state
+    with pytest.raises(OSError, match="another exporter"):
+        StateFile(tmp_path / "state").load()
 
 
 def test_findings_stay_few_and_keep_their_total():

@@ -85,6 +85,10 @@ class StateFile:
             self._lock.close()
 
     def _claim(self) -> None:
+        if self._lock and not os.fstat(self._lock.fileno()).st_nlink:
+            # The folder was deleted or emptied, and the lock with it.
+            self._lock.close()
+            self._lock = None
         # Once refused, always refused: to take over later would overwrite the other exporter's counts.
         if self._lock is None and not self._taken:
             self.path.parent.mkdir(parents=True, exist_ok=True)
