@@ -20,11 +20,11 @@ _START = re.compile(rf"^(?:{_TEXT_START}|(?P<json>\{{)\s*$|(?P<xml><c>))", re.MU
 _GLUED_START = re.compile(_TEXT_START)
 _PART_OF_A_RECORD = re.compile(r"^(?:[ \t]+\S|\.\.\.|\d{3} \(|\}|</c>)", re.MULTILINE)
 _TERMINATION = re.compile(
-    r"\n\s*\(\d\) (?:Normal termination \(return value (-?\d{1,10})"
+    r"\n[ \t]*\(\d\) (?:Normal termination \(return value (-?\d{1,10})"
     r"|Abnormal termination \(signal (-?\d{1,10}))"
 )
 # The last such line is HTCondor's own: the reason, which a user can write, comes above it.
-_HOLD_CODES = re.compile(r".*\n\s*Code (-?\d{1,10}) Subcode (-?\d{1,10})[ \t\r]*\n", re.DOTALL)
+_HOLD_CODES = re.compile(r".*\n[ \t]*Code (-?\d{1,10}) Subcode (-?\d{1,10})[ \t\r]*\n", re.DOTALL)
 _XML_ATTRIBUTE = re.compile(r'^ {0,4}<a n="(\w+)"><(?:i>(-?\d{1,19})<|s>([^<]*)<|b v="(.))', re.MULTILINE)
 _FILE_HEADER = re.compile(r"Global JobLog: ctime=(\d{1,10}) id=\S+ sequence=(\d{1,18})")
 

@@ -11,7 +11,7 @@ _BANNER = re.compile(rb'\n\*\*\* (?:(?P<type>[A-Z_]+) )?[\w =.-]{0,200}\bOwner ?
 _CURRENT_TIME = re.compile(rb" CurrentTime ?= ?(\d{1,11})\s*$")
 _NUMBER = re.compile(rb"[+-]?(?:(?P<integer>\d{1,19})|\d*\.\d+(?:[eE][+-]?\d+)?|\d+\.?[eE][+-]?\d+)")
 _STRING = re.compile(rb'"((?:[^"]|(?<=\\)")*)"')
-_NESTED_TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*"|[\[\]{}();]')
+_NESTED_TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[\[\]{}();]')
 _ALWAYS_PRESENT = ("ClusterId", "ProcId")
 
 
