@@ -54,6 +54,7 @@ class ProcessSource(Source):
         self._procfs = procfs
         self._layout = layout
         self._own_queries = own_queries
+        self._known_master: tuple[int, float] | None = None
 
     def poll(self) -> Iterator[Delivery]:
         try:
@@ -108,10 +109,13 @@ class ProcessSource(Source):
             return None
         named = re.search(r"sock=(?:master_)?(\d+)_", local.address())
         stat = named and self._procfs.stat(int(named[1]))
+        if not stat or stat.command != "condor_master":
+            return None
         # A killed master leaves its address behind, and a later process may have been given its pid.
-        if stat and stat.command == "condor_master" and boot_time + stat.started < written + 60:
-            return stat
-        return None
+        # The boot time moves when the clock is set, so a master that has passed once stays known.
+        if boot_time + stat.started < written + 60:
+            self._known_master = (stat.pid, stat.started)
+        return stat if self._known_master == (stat.pid, stat.started) else None
 
     def _daemons(self, stats: Iterable[ProcessStat]) -> Iterable[_Daemon]:
         found: dict[tuple[str, str], _Daemon] = {}
