@@ -1,18 +1,24 @@
 """Bounds on connections, bytes and time, so that no client can keep another waiting."""
 
 import io
+import resource
 import socket
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPException
 from typing import Any
 
 
+def _most_connections() -> int:
+    """Idle clients must not take the descriptors that the logs and the state need."""
+    return min(512, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4)
+
+
 @dataclass(frozen=True)
 class Limits:
-    connections: int = 512
+    connections: int = field(default_factory=_most_connections)
     request_bytes: int = 16_384
     request_seconds: float = 10
     """For a whole request, however it drips; the first one's include the TLS handshake."""
