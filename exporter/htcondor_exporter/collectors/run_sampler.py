@@ -39,6 +39,10 @@ class RunSampler(msgspec.Struct):
             del self.from_history[oldest]
         return True
 
+    def start_over(self, now: float) -> None:
+        """The clock was set back to `now`. What is known of runs that seem to lie ahead stays known."""
+        self.settled_before = self.polled_at = self.unsettled_poll = now
+
     def settle(self, polled_at: float, history_read_to: float) -> None:
         self.polled_at = polled_at
         for poll in (self.unsettled_poll, polled_at):

@@ -14,7 +14,7 @@ from htcondor_exporter.collectors.run_sampler import RunSampler
 from htcondor_exporter.formats.history import HistoryRecord
 from htcondor_exporter.formats.table import Query, Row
 from htcondor_exporter.sources.files.needs import Batch, FileKind, HistoryRecords
-from htcondor_exporter.sources.needs import Answer, QueueAds
+from htcondor_exporter.sources.needs import Answer, DaemonAd, QueueAds
 
 _BOUNDS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600)
 
@@ -69,6 +69,8 @@ _RUN_ATTRIBUTES = (
     "ActivationSetupDuration",
 )
 _CLOCK_SKEW = 5
+# The samplers look far enough back for a smaller step.
+_CLOCK_STEP = 30
 
 _Numbers = Callable[[str], float | None]
 
@@ -77,6 +79,12 @@ class _ScheddMemory(msgspec.Struct):
     forks: RunSampler = msgspec.field(default_factory=RunSampler)
     executions: RunSampler = msgspec.field(default_factory=RunSampler)
     has_epoch_history: bool = False
+    clock_set_back: tuple[float, float] | None = None
+    """From when to when, the last time that it was."""
+
+    def at_latest(self, start: float) -> float:
+        """A start that was taken before the clock was set back must not lie in its future."""
+        return min(start, self.clock_set_back[1]) if self.clock_set_back else start
 
 
 class _Memory(msgspec.Struct):
@@ -104,11 +112,13 @@ class Shadows(Collector):
     def subscriptions(self) -> Iterable[Subscription[Any]]:
         yield Subscription(QueueAds(self._waiting_or_new), self._on_queue)
         yield Subscription(HistoryRecords(FileKind.EPOCH_HISTORY), self._on_epochs)
+        if not self._replaying:
+            yield Subscription(DaemonAd("schedd", ("MyCurrentTime",)), self._on_clock)
 
     def _waiting_or_new(self, schedd: str) -> list[Query]:
         memory = self._of(schedd)
-        forked = int(max(memory.forks.poll_from, self._earliest_poll))
-        executed = int(max(memory.executions.poll_from, self._earliest_poll))
+        forked = int(max(memory.forks.poll_from, memory.at_latest(self._earliest_poll)))
+        executed = int(max(memory.executions.poll_from, memory.at_latest(self._earliest_poll)))
         is_new = f"(JobCurrentStartDate >= {forked} || JobCurrentStartExecutingDate >= {executed})"
         constraint = (
             f"(JobStatus == 2 || JobStatus == 7) && {_HAS_SHADOW_UNIVERSE}"
@@ -116,6 +126,16 @@ class Shadows(Collector):
         )
         attributes = (*_RUN_ATTRIBUTES, "ServerTime", "ShadowBday", _IS_WAITING)
         return [Query("Job", attributes, constraint, grouped=False)]
+
+    def _on_clock(self, answer: Answer) -> None:
+        """The queue cannot show a clock that was set back: it is asked only for what lies ahead of it."""
+        memory = self._of(answer.name)
+        latest = max(memory.forks.polled_at, memory.at_latest(self._since))
+        for row in answer.table:
+            if (now := row.number("MyCurrentTime")) and now < latest - _CLOCK_STEP:
+                memory.clock_set_back = (latest, now)
+                memory.forks.start_over(now)
+                memory.executions.start_over(now)
 
     def _on_queue(self, answer: Answer) -> Iterator[Sample]:
         schedd = answer.name
@@ -137,6 +157,7 @@ class Shadows(Collector):
         for row in answer.table:
             if row.has("ShadowBday"):
                 self._sample(schedd, partial(row.number, optional=True), now)
+                _pass_over_if_ahead(self._of(schedd), partial(row.number, optional=True), now)
         # A saved queue may be a part of the whole, and so settles nothing.
         if polled_at and not self._replaying:
             memory = self._of(schedd)
@@ -156,9 +177,9 @@ class Shadows(Collector):
 
     def _sample(self, schedd: str, number: _Numbers, now: float, epoch: HistoryRecord | None = None) -> None:
         forked, job = _stamp(number, "JobCurrentStartDate", now), _job_id(number)
-        if not forked or not job or forked < self._since:
+        if not forked or not job or forked < self._of(schedd).at_latest(self._since):
             return
-        memory, run, ended_at = self._of(schedd), f"{job}@{forked:.0f}", now if epoch else None
+        memory, run, ended_at = self._of(schedd), _run_id(job, forked), now if epoch else None
 
         marked = _stamp(number, "EnteredCurrentStatus", now)
         # The two stamps of a reused shadow may be a second out of order.
@@ -185,6 +206,23 @@ class Shadows(Collector):
         if schedd not in self._memory.schedds:
             self._memory.schedds[schedd] = _ScheddMemory()
         return self._memory.schedds[schedd]
+
+
+def _pass_over_if_ahead(memory: _ScheddMemory, number: _Numbers, now: float) -> None:
+    """A run from before the clock was set back must not count again when the clock comes by."""
+    forked, job = number("JobCurrentStartDate"), _job_id(number)
+    if not memory.clock_set_back or not forked or not job:
+        return
+    for sampler, moment in (
+        (memory.forks, forked),
+        (memory.executions, number("JobCurrentStartExecutingDate")),
+    ):
+        if moment and max(now + _CLOCK_SKEW, forked - 1) < moment <= memory.clock_set_back[0]:
+            sampler.is_new(_run_id(job, forked), moment)
+
+
+def _run_id(job: str, forked: float) -> str:
+    return f"{job}@{forked:.0f}"
 
 
 def _stamp(number: _Numbers, attribute: str, now: float) -> float | None:
