@@ -101,7 +101,7 @@ class Reader(ABC, Generic[EntryT]):
             reading.blocks.append(self._pending[:length])
             self._parse(reading.blocks[-1], self._position, now, reading)
             self._advance(length, reading)
-        if len(self._pending) >= self.longest_record:
+        if self._dropped_bytes or len(self._pending) >= self.longest_record:
             dropped, self._pending = self._pending[:-_LONGEST_END], self._pending[-_LONGEST_END:]
             self._dropped_bytes += len(dropped)
             self._dropped_lines += dropped.count(b"\n")
