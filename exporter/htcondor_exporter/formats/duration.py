@@ -14,10 +14,10 @@ class Duration(float):
         if not re.fullmatch(f"(?:{_PART.pattern})+", text):
             raise ValueError(f"{text!r} is not a duration such as 500ms, 30s or 1h30m")
         seconds = sum(float(amount) * _UNITS[unit] for amount, unit in _PART.findall(text))
-        if not 0 < seconds <= 365 * _UNITS["d"]:
+        if not _UNITS["ms"] <= seconds <= 365 * _UNITS["d"]:
             raise ValueError(f"{text!r} is not between 1ms and 365d")
         return cls(seconds)
 
     def __str__(self) -> str:
         unit = next((unit for unit in ("d", "h", "m", "s") if self % _UNITS[unit] == 0), "ms")
-        return f"{self / _UNITS[unit]:g}{unit}"
+        return f"{self / _UNITS[unit]:.12g}{unit}"
