@@ -53,6 +53,7 @@ def wait_for_a_round(exporter, collector, shift):
 
 def test_rounds_go_on_and_every_line_counts_once(scribe, on_logs, clock, shifted):
     exporter = on_logs(env=shifted)
+    scribe.wait_until_counted(exporter)
     with scribe.storm(lambda: time.strftime("%Y%m%dT%H%M%S")):
         for shift in (-2 * HOUR, 2 * HOUR, YEAR, -YEAR, 0):
             clock.step_to(shift)

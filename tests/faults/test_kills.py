@@ -21,6 +21,8 @@ def test_a_hundred_kills_at_random_moments(logs, scribe, on_logs):
     """SchedLog keeps every rotated file, so nothing may be lost. StartLog keeps one, so a loss is a gap."""
     forgetful, rng = Scribe(logs / "StartLog"), random.Random(1)
     exporter = on_logs()
+    for log in (scribe, forgetful):
+        log.wait_until_counted(exporter)
     served, start_took = {}, 1
     with scribe.storm(lambda: time.strftime("%Y%m%dT%H%M%S")), forgetful.storm():
         for _ in range(KILLS):

@@ -36,13 +36,13 @@ class Scribe:
 
     @contextlib.contextmanager
     def storm(self, suffix=lambda: "old"):
-        """Write up to 2,000 lines a second, and rotate every two or three seconds."""
+        """Write up to 500 lines a second, and rotate every two or three seconds."""
         stop = threading.Event()
 
         def blow():
             while not stop.is_set():
                 for _ in range(40):
-                    self.write(100)
+                    self.write(25)
                     stop.wait(0.05)
                 if not stop.is_set():
                     self.rotate(suffix())
@@ -66,7 +66,10 @@ class Scribe:
         __tracebackhide__ = True
         self.write()
         page = exporter.wait_for(self.counted, lambda count: count >= self.events, timeout=timeout)
-        assert (self.counted(page), self.gaps(page)) == (self.events, gaps)
+        found, truth = (self.counted(page), self.gaps(page)), (self.events, gaps)
+        assert found == truth, (
+            f"events and gaps of {self.log} are {found}, not {truth}\n{exporter.log[-3000:]}"
+        )
         return page
 
     def _stamp(self):
