@@ -1,13 +1,13 @@
 """The detail that a label cannot hold: which job, which hook, and where to look."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
 from htcondor_exporter.formats.reader import Position
 
-_KEPT_OF_EACH_KIND = 20
+KEPT_OF_EACH_KIND = 20
 _LONGEST_FIELD = 200
 
 
@@ -52,22 +52,22 @@ class Findings:
         self, kind: FindingKind, time: float | None, place: Position | None = None, /, **fields: object
     ) -> None:
         """Sightings of one kind with the same fields are one finding. Empty fields are left out."""
-        texts = {name: _printable(str(value)) for name, value in fields.items() if value not in (None, "")}
-        sighting = Finding(kind, texts, time, time, place)
-        latest, key = self._latest[kind], tuple(texts.items())
-        if known := latest.pop(key, None):
-            _absorb(known, sighting)
-        elif self._on_new:
-            self._on_new(sighting)
-        latest[key] = known or sighting
-        if len(latest) > _KEPT_OF_EACH_KIND:
-            oldest = latest.pop(next(iter(latest)))
-            _absorb(
-                self._rest.setdefault(
-                    kind, Finding(kind, {}, None, None, oldest.place, 1 if kind.lasting else 0)
-                ),
-                oldest,
-            )
+        self.note_all(kind, [Finding(kind, printable(fields), time, time, place)])
+
+    def note_all(self, kind: FindingKind, sightings: Iterable[Finding], rest: Finding | None = None) -> None:
+        """The latest last. `rest` sums up those that could not have stayed in the list."""
+        latest = self._latest[kind]
+        for sighting in sightings:
+            key = tuple(sighting.fields.items())
+            if known := latest.pop(key, None):
+                _absorb(known, sighting)
+            elif self._on_new:
+                self._on_new(sighting)
+            latest[key] = known or sighting
+        while len(latest) > KEPT_OF_EACH_KIND:
+            self._leave_out(latest.pop(next(iter(latest))))
+        if rest:
+            self._leave_out(rest)
 
     def __iter__(self) -> Iterator[Finding]:
         """Worst first."""
@@ -75,6 +75,16 @@ class Findings:
         found.sort(key=lambda finding: -finding.count)
         found += self._rest.values()
         return iter(sorted(found, key=lambda finding: (-finding.kind.severity, finding.kind.name)))
+
+    def _leave_out(self, finding: Finding) -> None:
+        kind = finding.kind
+        empty = Finding(kind, {}, None, None, finding.place, 1 if kind.lasting else 0)
+        _absorb(self._rest.setdefault(kind, empty), finding)
+
+
+def printable(fields: Mapping[str, object]) -> dict[str, str]:
+    """As a finding holds them: short, and without the empty ones."""
+    return {name: _printable(str(value)) for name, value in fields.items() if value not in (None, "")}
 
 
 def _absorb(finding: Finding, other: Finding) -> None:

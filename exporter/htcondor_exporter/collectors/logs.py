@@ -1,13 +1,13 @@
 import collections
 import errno
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import msgspec
 
 from htcondor_exporter.collectors.base import Collector, Context, Subscription
-from htcondor_exporter.collectors.findings import FindingKind, Severity
+from htcondor_exporter.collectors.findings import KEPT_OF_EACH_KIND, Finding, FindingKind, Severity, printable
 from htcondor_exporter.collectors.metrics import Counter
 from htcondor_exporter.formats.catalog import CATALOG, messages_of
 from htcondor_exporter.formats.daemon_log import LogMessage
@@ -164,7 +164,6 @@ class Logs(Collector):
             "daemon_restart": self._count_restart,
             "shadow_died": lambda message, _: self._count_signal("shadow", message.fields),
             "starter_exit": self._count_starter_exit,
-            "permission_denied": self._count_denial,
             "submit_limit": self._count_refusal,
         }
 
@@ -199,19 +198,36 @@ class Logs(Collector):
         if not batch.entries:
             return
         log = batch.file.log
-        counts = collections.Counter([message.event for message in batch.entries])
-        for event in counts.keys() & _counted_events(log):
-            self.tally.add(EVENTS, log, event, amount=counts[event])
-        self._count_shadow_exits(batch.entries)
+        by_event: collections.defaultdict[str, list[LogMessage]] = collections.defaultdict(list)
+        for message in batch.entries:
+            by_event[message.event].append(message)
         kinds = _finding_kinds(log, batch.file.daemon in _JOB_DAEMONS)
-        telling = kinds.keys() | self._readers.keys()
-        for message in [message for message in batch.entries if message.event in telling]:
+        for event, messages in by_event.items():
+            if event in _counted_events(log):
+                self.tally.add(EVENTS, log, event, amount=len(messages))
+            if event in kinds:
+                self._note(kinds[event], messages, log)
+        # These two can be most of a log's lines, so they are counted together.
+        for status, count in _by_field(by_event["shadow_exit"], "status"):
+            self.tally.add(SHADOW_EXITS, _SHADOW_EXIT_REASONS.get(status, _OTHER), amount=count)
+        for level, count in _by_field(by_event["permission_denied"], "level"):
+            self.tally.add(DENIALS, log, level if level in _ACCESS_LEVELS else _OTHER, amount=count)
+        for message in batch.entries if by_event.keys() & self._readers.keys() else ():
             if read := self._readers.get(message.event):
                 read(message, log)
-            if kind := kinds.get(message.event):
-                fields = {"log": log, "job": message.job, "slot": message.slot} | message.fields
-                fields.pop("pid", None)
-                self.findings.note(kind, message.time, message.position, **fields)
+
+    def _note(self, kind: FindingKind, messages: Sequence[LogMessage], log: str) -> None:
+        """Only the latest few cases of a flood can be listed, so only they are read in full."""
+        cases: dict[Hashable, list[LogMessage]] = {}
+        rest: list[LogMessage] = []
+        for message in reversed(messages):
+            case = message.case
+            if case in cases or len(cases) < KEPT_OF_EACH_KIND:
+                cases.setdefault(case, []).append(message)
+            else:
+                rest.append(message)
+        sightings = [_finding(kind, alike, _fields(alike[0], log)) for alike in reversed(cases.values())]
+        self.findings.note_all(kind, sightings, _finding(kind, rest, {}) if rest else None)
 
     def _remember_daemon(self, message: LogMessage, log: str) -> None:
         fields, subsystems = message.fields, self._memory.subsystems
@@ -241,22 +257,12 @@ class Logs(Collector):
     def _count_signal(self, daemon: str, fields: Mapping[str, str]) -> None:
         self.tally.add(SIGNAL_DEATHS, daemon, _at_most(64, fields.get("signal")))
 
-    def _count_shadow_exits(self, messages: Iterable[LogMessage]) -> None:
-        """Together, since a busy SchedLog has one for each job."""
-        statuses = [message.field("status") for message in messages if message.event == "shadow_exit"]
-        for status, count in collections.Counter(statuses).items():
-            self.tally.add(SHADOW_EXITS, _SHADOW_EXIT_REASONS.get(status, _OTHER), amount=count)
-
     def _count_starter_exit(self, message: LogMessage, log: str) -> None:
         fields = message.fields
         if "status" in fields:
             self.tally.add(STARTER_EXITS, _at_most(44, fields["status"]))
         else:
             self._count_signal("starter", fields)
-
-    def _count_denial(self, message: LogMessage, log: str) -> None:
-        level = message.fields["level"].lower()
-        self.tally.add(DENIALS, log, level if level in _ACCESS_LEVELS else _OTHER)
 
     def _count_refusal(self, message: LogMessage, log: str) -> None:
         self.tally.add(SUBMIT_REFUSALS, message.fields["limit"].lower())
@@ -265,6 +271,20 @@ class Logs(Collector):
         fields = message.fields
         detail = fields.get("detail") or errno.errorcode.get(int(fields.get("errno", 0)), _OTHER).lower()
         self.tally.add(DETAILS, log, message.event, detail)
+
+
+def _by_field(messages: Iterable[LogMessage], name: str) -> list[tuple[str, int]]:
+    counts = collections.Counter([message.field(name) for message in messages])
+    return [(text.lower(), count) for text, count in counts.items()]
+
+
+def _fields(message: LogMessage, log: str) -> dict[str, str]:
+    return printable({"log": log, "job": message.job, "slot": message.slot, **message.fields, "pid": None})
+
+
+def _finding(kind: FindingKind, latest_first: Sequence[LogMessage], fields: Mapping[str, str]) -> Finding:
+    first, last = latest_first[-1], latest_first[0]
+    return Finding(kind, fields, first.time, last.time, first.position, len(latest_first))
 
 
 def _at_most(highest: int, number: str | None) -> str:

@@ -3,9 +3,10 @@
 import copy
 import re
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from htcondor_exporter.formats.catalog import messages_of
 from htcondor_exporter.formats.message import Message, Wording
@@ -14,41 +15,60 @@ from htcondor_exporter.formats.stamps import Clock, recognized_format, stamp_pat
 
 _ROTATION_EVENT = "log_rotated"
 
+# Every line goes through these. For `re`, `(?:x|)` is much quicker than `(?:x)?`.
 _TAGS = r"(?:\((?:pid:(?P<pid>\d{1,10})|(?:fd|tid|cid|bt):[-\w:]+|D_[\w:|]+)\) )*"
-_SHADOW_PREFIX = r"(?:\((?:(?P<job>\d+\.-?\d+)|\?\.\?)\) \((?P<shadow>\d{1,10})(?:>\d+)?\): ?)?"
-_SLOT_PREFIX = r"(?:(?P<slot>[a-z]+\d+(?:_\d+)?)(?:\[(?P<job>\d+\.\d+)\])?: )?"
+_USUAL_STAMP_AND_TAGS = r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d (?:\(pid:\d{1,10}\) |)(?![. ]|\([a-zD])"
+_SHADOW_PREFIX = r"(?:\((?:(?P<job>\d+\.-?\d+)|\?\.\?)\) \((?P<shadow>\d{1,10})(?:>\d+|)\): ?|)"
+_SLOT_PREFIX = r"(?:(?P<slot>[a-z]+\d+(?:_\d+|))(?:\[(?P<job>\d+\.\d+)\]|): |)"
 _PREFIXES = {"ShadowLog": _SHADOW_PREFIX, "StartLog": _SLOT_PREFIX}
 _SLOT_IN_FILE_NAME = re.compile(r"\.(slot\d+(?:_\d+)?)[^/]*$")
+_GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
 _LINES_SEARCHED_FOR_A_STAMP = 1000
+
+
+class _Meaning(NamedTuple):
+    message: Message
+    wording: Wording
+    groups: Mapping[str, int]
+    """The numbers that the wording's named groups have in `known_lines`."""
+    telling: tuple[int, ...]
+    """The groups that tell one case from another; never none, since the closing one is among them."""
 
 
 @dataclass(frozen=True)
 class _Grammar:
     stamp: re.Pattern[bytes]
     header: re.Pattern[bytes]
+    has_prefix: bool
     known_lines: re.Pattern[bytes]
-    """Group 1 is where a header ends. Each wording ends in an empty group, which `lastindex` names."""
-    meanings: Mapping[int | None, tuple[Message, Wording]]
+    """Each wording is a branch that closes with an empty group, which `lastindex` names."""
+    meanings: Mapping[int | None, _Meaning]
 
 
 @cache
 def _grammar(log: str, time_format: str | None) -> _Grammar:
-    stamp = stamp_pattern(time_format)
-    header = rf"{stamp} +{_TAGS}{_PREFIXES.get(log, '')}[ \t]*"
-    meanings = [(message, wording) for message in messages_of(log) for wording in message.wordings]
-    headed = [meaning for meaning in meanings if not meaning[1].bare]
-    bare = [meaning for meaning in meanings if meaning[1].bare]
-    headed_branches, bare_branches = (
-        "|".join(f"{without_names(wording.pattern)}()" for _, wording in group) or "(?!)"
-        for group in (headed, bare)
-    )
+    stamp, prefix = stamp_pattern(time_format), _PREFIXES.get(log, "")
+    any_start = f"{stamp} +{_TAGS}"
+    start = any_start if time_format else f"(?:{_USUAL_STAMP_AND_TAGS}|{any_start})"
+    wordings = [(message, wording) for message in messages_of(log) for wording in message.wordings]
+    branches: dict[bool, list[str]] = {False: [], True: []}
+    meanings: dict[int | None, _Meaning] = {}
+    closing = 0
+    for message, wording in sorted(wordings, key=lambda pair: pair[1].bare):
+        branches[wording.bare].append(_GROUP_NAME.sub("(", wording.pattern) + "()")
+        names = _GROUP_NAME.findall(wording.pattern)
+        groups = {name: number for number, name in enumerate(names, closing + 1)}
+        closing += len(names) + 1
+        telling = (*(number for name, number in groups.items() if name != "pid"), closing)
+        meanings[closing] = _Meaning(message, wording, groups, telling)
+    headed, bare = ("|".join(group) or "(?!)" for group in branches.values())
+    header = without_names(rf"{start}{prefix}[ \t]*")
     return _Grammar(
         stamp=re.compile(rf"\n({stamp}) ".encode()),
-        header=re.compile(rf"\n{header}".encode()),
-        known_lines=re.compile(
-            rf"\n(?:(?>{without_names(header)})()(?:{headed_branches})|{bare_branches})".encode()
-        ),
-        meanings=dict(enumerate(headed + bare, start=2)),
+        header=re.compile(rf"\n{any_start}{prefix}".encode()),
+        has_prefix=bool(prefix),
+        known_lines=re.compile(rf"\n(?:(?>{header})(?:{headed})|{bare})".encode()),
+        meanings=meanings,
     )
 
 
@@ -63,6 +83,7 @@ class _Block:
         self._now = now
         self._candidates: dict[bytes, list[float]] = {}
         self._last_counted = (0, 0)
+        self._last_dated = (-1, -1)
 
     def position_at(self, start: int) -> Position:
         # Messages are asked in order, so each count goes on from the last.
@@ -74,9 +95,11 @@ class _Block:
 
     def time_at(self, start: int) -> float | None:
         """Of the line whose newline is at `start`, or of the nearest above it that has a stamp."""
-        line = start
+        line, (asked, answer) = start, self._last_dated
         while line >= 0 and not (stamp := self.grammar.stamp.match(self.text, line)):
-            line = self.text.rfind(b"\n", 0, line)
+            # Among many lines with no stamp, each search ends where the last one began.
+            line = answer if line == asked != answer else self.text.rfind(b"\n", 0, line)
+        self._last_dated = (start, line)
         if line < 0 or stamp is None:
             return self._clock.previous
         if (times := self._candidates.get(stamp[1])) is None:
@@ -112,19 +135,26 @@ class LogMessage:
 
     @property
     def entry(self) -> Message:
-        return self._block.grammar.meanings[self._match.lastindex][0]
+        return self._block.grammar.meanings[self._match.lastindex].message
 
     @property
     def fields(self) -> dict[str, str]:
         """The wording's named groups and fixed fields. They are users' text."""
-        wording, found = self._match_wording()
-        groups = found.groupdict()
-        texts = {name: text.decode(errors="replace").strip() for name, text in groups.items() if text}
-        return {**wording.fixed, **texts}
+        _, wording, groups, _ = self._block.grammar.meanings[self._match.lastindex]
+        found = {name: text for name, number in groups.items() if (text := self._match[number])}
+        return wording.fixed | {name: text.decode(errors="replace").strip() for name, text in found.items()}
 
     def field(self, name: str) -> str:
         """One named group that the wording always has: quicker than `fields`."""
-        return self._match_wording()[1][name].decode(errors="replace")
+        groups = self._block.grammar.meanings[self._match.lastindex].groups
+        return self._match[groups[name]].decode("utf-8", "replace")
+
+    @property
+    def case(self) -> Hashable:
+        """Equal for a file's messages of one wording, job, slot and fields but `pid`, and quick to get."""
+        grammar, match = self._block.grammar, self._match
+        fields = match.lastindex, match.group(*grammar.meanings[match.lastindex].telling)
+        return (fields, self._from_header("job"), self._from_header("slot")) if grammar.has_prefix else fields
 
     @property
     def time(self) -> float | None:
@@ -150,13 +180,6 @@ class LogMessage:
     @property
     def position(self) -> Position:
         return self._block.position_at(self._match.start())
-
-    def _match_wording(self) -> tuple[Wording, re.Match[bytes]]:
-        _, wording = self._block.grammar.meanings[self._match.lastindex]
-        start = self._match.start() + 1 if wording.bare else self._match.end(1)
-        found = wording.compiled.match(self._block.text, start)
-        assert found
-        return wording, found
 
     def _from_header(self, name: str) -> str | None:
         header = self._block.grammar.header.match(self._block.text, self._match.start())
@@ -184,7 +207,7 @@ class DaemonLogReader(Reader[LogMessage]):
             self._recognize_format(block)
         grammar = _grammar(self._log, self._clock.time_format)
         lines = _Block(b"\n" + block, position, grammar, self._clock, now)
-        events = {index: message.event for index, (message, _) in grammar.meanings.items()}
+        events = {closing: meaning.message.event for closing, meaning in grammar.meanings.items()}
         messages = [
             LogMessage(events[match.lastindex], match, lines)
             for match in grammar.known_lines.finditer(lines.text)

@@ -1,7 +1,5 @@
 """The shape of an entry in the catalog of log messages."""
 
-import re
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 JOB = r"(?P<job>\d{1,10}\.\d{1,10})"
@@ -20,10 +18,6 @@ class Wording:
         """The line has no header."""
         self.fixed = fixed
         """Fields that follow from the wording itself. `detail` is fit to be a label."""
-
-    @cached_property
-    def compiled(self) -> re.Pattern[bytes]:
-        return re.compile(self.pattern.encode())
 
 
 class Concern(NamedTuple):

@@ -157,7 +157,7 @@ MESSAGES = (
         "A daemon could not reach the procd, which tracks the jobs' processes.",
         Wording(
             # A letter first lets most lines skip this branch at once.
-            r"[a-z]\w{1,60}: ProcD communication error",
+            r"[a-z]\w{1,60}+: ProcD communication error",
             "get_usage: ProcD communication error",
         ),
         concern=Concern("warning", "See whether condor_procd runs, and read ProcLog."),
