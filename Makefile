@@ -19,7 +19,7 @@ INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: faults fuzz soak dashboards rules drill help test unit lint packages test-install demo reference
+.PHONY: faults fuzz soak dashboards rules drill help test unit lint packages test-install demo break reference
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -42,8 +42,11 @@ packages: $(INSTALLED) ## Build the sdist, the wheel, the .deb and the .rpm into
 test-install: $(INSTALLED) ## Install by every route, and run the result; slow, and needs root
 	$(BIN)/pytest --durations=10 tests/install
 
-demo: $(INSTALLED) ## Run a throwaway pool, the exporter and Prometheus until Ctrl-C
+demo: $(INSTALLED) ## Run a throwaway pool, the exporter, Prometheus and Alertmanager until Ctrl-C
 	@PYTHONPATH=tests exec $(BIN)/python -m lab.demo
+
+break: $(INSTALLED) ## Break the demo's pool with FAULT=NAME; without it, list the faults
+	@PYTHONPATH=tests $(BIN)/python -m lab.breaking "$(FAULT)" "$(POOL)"
 
 rules: $(INSTALLED) ## Write deploy/prometheus/rules from the templates and site.yml
 	$(BIN)/htcondor-exporter assets .

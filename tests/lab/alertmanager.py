@@ -10,7 +10,7 @@ from typing import NamedTuple
 import yaml
 
 from lab.keeper import Keeper
-from lab.machine import CHECKOUT, free_port, http_get, public_folder, run
+from lab.machine import CHECKOUT, free_port, http_get, public_folder
 from lab.ordinary import give
 from lab.service import Service
 from lab.tree import NEWEST, Tree
@@ -36,7 +36,7 @@ class Notice(NamedTuple):
 class Alertmanager(Service):
     """Every receiver gets a webhook, which appends to `notices` and calls `on_notice`. Use it in a `with`.
 
-    `timers` replaces those of our route, such as {"group_wait": "1s"}.
+    `timers` replaces those of the routes, such as {"group_wait": "1s"}.
     """
 
     def __init__(self, *, timers=None, on_notice=None, version=NEWEST):
@@ -53,7 +53,8 @@ class Alertmanager(Service):
 
         give(self.folder)
         config = yaml.safe_load(_CONFIG.read_text())
-        config["route"]["routes"][0] |= timers or {}
+        for route in (config["route"], *config["route"]["routes"]):
+            route.update(timers or {})
         for receiver in config["receivers"]:
             receiver["webhook_configs"] = [{"url": f"http://127.0.0.1:{self._webhook.server_port}/"}]
         (self.folder / "alertmanager.yml").write_text(json.dumps(config))
@@ -76,9 +77,6 @@ class Alertmanager(Service):
         self._webhook.shutdown()
         self._webhook.server_close()
         shutil.rmtree(self.folder, ignore_errors=True)
-
-    def amtool(self, *words):
-        return run(self._programs.command(["amtool", f"--alertmanager.url={self.url}", *words]))
 
     def alerts(self):
         """The labels of each alert that it holds, and whether that is muted."""

@@ -1,4 +1,4 @@
-"""`make demo`: a throwaway pool with jobs, the exporter and Prometheus, until it is interrupted."""
+"""`make demo`: a throwaway pool with jobs, the exporter, Prometheus and Alertmanager."""
 
 import contextlib
 import itertools
@@ -10,8 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from subprocess import TimeoutExpired
 from urllib.parse import urlencode
 
-from lab import Exporter, Installed, Pool, Prometheus, Tree, UnavailableError
+from lab import Exporter, Installed, Prometheus, Tree, UnavailableError, faults
+from lab.alertmanager import Alertmanager
+from lab.breaking import Breaker
+from lab.incidents import ThreeMachines
 from lab.machine import CHECKOUT, run
+from lab.prometheus import RULE_FILES
 
 _RECORDING = "tests/data/recordings/hook-failures-25.14"
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -26,11 +30,13 @@ SYSTEM_PERIODIC_REMOVE = JobStatus == 5 && time() - EnteredCurrentStatus > 60
 EVENT_LOG = $(LOG)/EventLog
 JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history
 """
-_SCRIPTS = {"prepare": "echo 'scratch is not mounted' >&2; exit 3"}
+_SCRIPTS = {"prepare": "echo 'scratch is not mounted' >&2; exit 3", **faults.SCRIPTS}
+
+# Only one, since a second failure of the hook would be a page.
+_HOOKED_JOB = {"executable": "/bin/true", "MY.HookKeyword": '"BROKEN"'}
 
 # Owner, number of jobs, description.
 _BATCHES = (
-    ("alice", 1, {"executable": "/bin/true", "MY.HookKeyword": '"BROKEN"'}),
     ("alice", 6, {"executable": "/bin/sleep", "arguments": "$RANDOM_INTEGER(5, 25)"}),
     ("bob", 2, {"executable": "/bin/false"}),
     ("bob", 1, {"executable": "/bin/sleep", "arguments": 30, "request_cpus": 2, "request_memory": 1024}),
@@ -59,10 +65,13 @@ def main():
             print(f"\nServing a recording of failing hooks instead: {_RECORDING}. Its numbers do not change.")
             address = stack.enter_context(_recording_server())
         print(f"Metrics     http://{address}/metrics")
-        _show_prometheus(stack, address)
+        _show_prometheus(stack, address, _show_alertmanager(stack))
+        if pool:
+            breaker = stack.enter_context(Breaker(pool))
+            print("\nTo watch a page arrive here, break the pool from another terminal: make break")
         print("\nCtrl-C stops everything and removes its files.")
         if pool:
-            _submit_for_ever(pool)
+            _submit_for_ever(pool, breaker)
         signal.pause()
 
 
@@ -88,12 +97,31 @@ def _start_first(stack, what, make, *origins):
 
 
 def _pool(programs):
-    return Pool(programs, _CONFIG, scripts=_SCRIPTS)
+    config = "\n".join((_CONFIG, faults.FETCH_HOOK, faults.FEW_DESCRIPTORS))
+    return ThreeMachines(programs, config, cpus=3, scripts=_SCRIPTS)
 
 
-def _show_prometheus(stack, address):
+def _show_alertmanager(stack):
     def make(programs):
-        return Prometheus(address, interval="2s", version=programs)
+        return Alertmanager(on_notice=_print_notice, version=programs)
+
+    origins = (lambda: Installed("prometheus-alertmanager"), Tree)
+    if alertmanager := _start_first(stack, "Alertmanager", make, *origins):
+        print(f"Alerts      {alertmanager.url}/api/v2/alerts")
+    return alertmanager
+
+
+def _print_notice(notice):
+    kind = "RESOLVED" if notice.status == "resolved" else notice.receiver.removeprefix("htcondor-").upper()
+    print(f"\n{time.strftime('%X')} {kind} {notice.name}\n  {notice.annotations['description']}")
+    print(f"  {notice.annotations['runbook_url']} {notice.annotations.get('findings_url', '')}")
+
+
+def _show_prometheus(stack, address, alertmanager):
+    def make(programs):
+        return Prometheus(
+            address, rule_files=RULE_FILES, alertmanager=alertmanager, interval="2s", version=programs
+        )
 
     if prometheus := _start_first(stack, "Prometheus", make, lambda: Installed("prometheus"), Tree):
         panels = {}
@@ -103,10 +131,12 @@ def _show_prometheus(stack, address):
         print(f"Graphs      {prometheus.url}/graph?{urlencode(panels)}")
 
 
-def _submit_for_ever(pool):
-    for user, count, description in itertools.cycle(_BATCHES):
+def _submit_for_ever(pool, breaker):
+    for user, count, description in itertools.chain([("alice", 1, _HOOKED_JOB)], itertools.cycle(_BATCHES)):
         try:
-            if len(pool.jobs()) < _QUEUE_LIMIT:
+            breaker.obey()
+            # A fault brings its own jobs, and needs the slots for them.
+            if not breaker.fault and len(pool.jobs()) < _QUEUE_LIMIT:
                 pool.submit(description, count, user=user)
         except (AssertionError, TimeoutExpired):
             # A visitor may well stop the schedd, to see what the exporter says.

@@ -13,9 +13,11 @@ import pytest
 
 from lab import Page, Tree, wait_until
 from lab.keeper import descendants, process
-from lab.machine import CHECKOUT, SYSTEM_PATH, http_get
+from lab.machine import CHECKOUT, SYSTEM_PATH, http_get, run
 from lab.ordinary import python_as_ordinary
 from lab.waiting import tail
+
+MAKE = ["make", "-C", CHECKOUT, "--assume-old=.venv/.installed"]
 
 
 class Demo:
@@ -67,7 +69,7 @@ def start_demo(folder):
 
 def test_the_demo_shows_its_incidents_in_prometheus_and_cleans_up_on_ctrl_c(start_demo):
     Tree()
-    demo = start_demo(["make", "-C", CHECKOUT, "--assume-old=.venv/.installed", "demo"])
+    demo = start_demo([*MAKE, "demo"])
 
     def has_result(query):
         return json.loads(http_get(f"{demo.url('Prometheus')}/api/v1/query?query={query}")[1])["data"][
@@ -78,8 +80,15 @@ def test_the_demo_shows_its_incidents_in_prometheus_and_cleans_up_on_ctrl_c(star
         wait_until(lambda metric=metric: has_result(f"htcondor_{metric}%3E0"), what=metric, timeout=120)
     assert http_get(demo.url("Graphs"))[0] == 200
 
+    pool = re.search(r"CONDOR_CONFIG=(\S+)/condor_config", demo.log.read_text())[1]
+    run([*MAKE, "break", "FAULT=failing_hook", f"POOL={pool}"])
+    wait_until(lambda: has_result("htcondor_hook_failures_total{hook=%22fetch_work%22}%3E0"), timeout=120)
+    wait_until(lambda: has_result("machine:htcondor_server:info"), what="the rules to run", timeout=120)
+    assert http_get(demo.url("Alerts"))[0] == 200
+    assert "FAULT=hung_startd" in run([*MAKE, "break", "FAULT=nonsense"], check=False).stderr
+
     folders = demo.stop_and_find_nothing_left(lambda pid: os.killpg(pid, signal.SIGINT))
-    assert {each.split("-")[1] for each in folders} == {"pool", "exporter", "prometheus"}
+    assert {each.split("-")[1] for each in folders} == {"pool", "exporter", "prometheus", "alertmanager"}
 
 
 def test_with_no_pool_the_demo_says_why_serves_a_recording_and_ends_on_sigterm(start_demo, folder):

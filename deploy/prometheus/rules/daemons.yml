@@ -50,15 +50,13 @@ groups:
         htcondor_daemon_last_heard_timestamp_seconds{job="htcondor"} unless htcondor_daemon_missed_updates{job="htcondor"}
       )
 
-  # A clean shutdown excuses an execute point for good, and a server for a while.
+  # A clean shutdown excuses a schedd for a while, and any other daemon for good.
   - record: daemon:htcondor_shut_down:info
     expr: |
       group by (pool, daemon, name, machine) (
         last_over_time(htcondor_daemon_shutdown_timestamp_seconds{job="htcondor"}[150s])
-        unless (
-          time() - last_over_time(htcondor_daemon_shutdown_timestamp_seconds{job="htcondor"}[150s]) > 900
-          and on (daemon) last_over_time(htcondor_daemon_responding{job="htcondor", daemon="schedd"}[150s])
-        )
+        unless time() - last_over_time(htcondor_daemon_shutdown_timestamp_seconds{job="htcondor", daemon="schedd"}[150s])
+          > 900
       )
 
   - record: daemon:htcondor_silent:info

@@ -116,7 +116,7 @@ groups:
           instance:htcondor_failing_source:ratio10m{source=~"collector|pool"}
           and on (pool) max_over_time(address:htcondor_central_manager_up:max[3m]) == 0
         )
-        unless on (pool, machine) machine:htcondor_shut_down:info
+        unless on (pool, machine) (machine:htcondor_shut_down:info unless machine:htcondor_server:info)
       )
       and on (pool, machine) machine:htcondor_key:info
     for: 5m
@@ -147,7 +147,7 @@ groups:
           instance:htcondor_failing_source:ratio10m{source=~"collector|pool"}
           and on (pool) max_over_time(address:htcondor_central_manager_up:max[3m]) == 0
         )
-        unless on (pool, machine) machine:htcondor_shut_down:info
+        unless on (pool, machine) (machine:htcondor_shut_down:info unless machine:htcondor_server:info)
       )
       unless on (pool, machine) machine:htcondor_key:info
     for: 5m

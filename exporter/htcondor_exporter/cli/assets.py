@@ -1,5 +1,6 @@
 """`assets DIR`: writes out the rules, dashboards and deployment files."""
 
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +13,7 @@ _FOLDERS = ("deploy", "grafana/dashboards", "grafana/provisioning")
 _SITE = Path("deploy/prometheus/site.yml")
 _RULES = Path("deploy/prometheus/rules")
 _GENERATED = (_RULES, Path("grafana/dashboards"))
+_CHART = Path("deploy/helm/htcondor-exporter")
 
 
 def run(folder: str) -> int:
@@ -24,6 +26,7 @@ def run(folder: str) -> int:
             del files[_SITE]
         for name, content in files.items():
             _write(target / name, content, replace=name.parent in _GENERATED)
+        _link_into_chart(target)
     except SettingsError as error:
         print(f"htcondor-exporter: {error}", file=sys.stderr)
         return 2
@@ -51,3 +54,12 @@ def _write(path: Path, content: bytes, *, replace: bool) -> None:
         path = path.with_name(f"{path.name}.new")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
+    if content.startswith(b"#!"):
+        path.chmod(0o755)
+
+
+def _link_into_chart(target: Path) -> None:
+    """A wheel cannot carry the links."""
+    for folder in _GENERATED:
+        if not os.path.lexists(link := target / _CHART / folder.name):
+            link.symlink_to(os.path.relpath(folder, _CHART))

@@ -9,6 +9,7 @@ from htcondor_exporter.collectors.base import Collector, Context, Options, Subsc
 from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.metrics import UNKNOWN, Gauge, Sample
 from htcondor_exporter.collectors.readings import MOST_CPUS, MOST_GPUS, amount, choice
+from htcondor_exporter.collectors.unrequested import Unrequested
 from htcondor_exporter.formats.codes import hold_reason
 from htcondor_exporter.formats.table import Query, Row
 from htcondor_exporter.sources.needs import Answer, Pace, QueueAds
@@ -91,6 +92,7 @@ _USUAL_HOLDS = (
 )
 _UNMATCHED_UNIVERSES = {7: "scheduler", 9: "grid", 11: "parallel", 12: "local"}
 _NOT_BEFORE = ("DeferralTime", "JobCoolDownExpiration")
+_OF_MATCHING = ("JobUniverse", "WantParallelScheduling", "Managed", *_NOT_BEFORE)
 _AGE_BOUNDS = (600, 3600, 6 * 3600, 24 * 3600, 7 * 24 * 3600)
 _AGE_BANDS = ("0-10m", "10m-1h", "1h-6h", "6h-1d", "1d-7d", "7d+")
 _MOST_CLOCK_SKEW = 24 * 3600
@@ -102,11 +104,12 @@ _CENSUS = Query(
     "Job",
     (
         *("JobStatus", "User", "AccountingGroup", "HoldReasonCode", "RequestCpus", "RequestGPUs"),
-        *("JobUniverse", "WantParallelScheduling", "Managed", *_NOT_BEFORE),
+        *_OF_MATCHING,
     ),
 )
 # GroupBy cannot group by an expression, so this has a group for each second in which a user's jobs came.
 _WAITING = Query("Job", ("JobStatus", "User", "EnteredCurrentStatus"), "JobStatus == 1 || JobStatus == 5")
+_IDLE = Query("Job", ("EnteredCurrentStatus", *_OF_MATCHING), "JobStatus == 1")
 
 
 class JobOptions(Options, frozen=True):
@@ -135,6 +138,7 @@ class Jobs(Collector):
             _STARTS, options.looping_starts
         )
         self._replaying = context.replaying
+        self._unrequested = Unrequested(self.findings)
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
         # A value that is no count passes too, so that it is counted as bad.
@@ -150,6 +154,9 @@ class Jobs(Collector):
         yield Subscription(QueueAds((_CENSUS,)), self._on_census)
         yield Subscription(QueueAds((_WAITING,), Pace.SLOW), self._on_waiting)
         yield Subscription(QueueAds((looping,), Pace.SLOW), self._on_looping)
+        if self._replaying:
+            yield Subscription(QueueAds((_IDLE,)), self._on_idle)
+            yield Subscription(Unrequested.need, self._unrequested.on_schedd_ad)
 
     def _on_census(self, answer: Answer) -> Iterator[Sample]:
         schedd = answer.name
@@ -197,6 +204,12 @@ class Jobs(Collector):
             oldest[key] = min(since, oldest.get(key, since))
         yield from (BY_AGE(count, answer.name, *labels) for labels, count in jobs.items())
         yield from (OLDEST(since, answer.name, *labels) for labels, since in oldest.items())
+
+    def _on_idle(self, answer: Answer) -> None:
+        times = [
+            row.number("EnteredCurrentStatus", 0) for row in answer.table if _needs_match(row, answer.time)
+        ]
+        self._unrequested.on_queue(answer.name, min(filter(None, times), default=None), answer.time)
 
     def _on_looping(self, answer: Answer) -> Iterator[Sample]:
         yield from (LOOPING(0, answer.name, cause) for cause in ("held", "restarted"))

@@ -1,0 +1,201 @@
+"""The shipped rules under `promtool test rules`, of Prometheus 3 (with 25.14) and 2 (with 23.9).
+
+Each case is a pool of its own, and all run side by side: a failure names the case in its query.
+"""
+
+import pytest
+
+from lab import NEWEST, promtool
+from lab.prometheus import RULE_FILES
+from lab.symptoms import hook_fails
+from lab.timeline import FAULT, SCHEDD, Timeline, check_rules, during, expect, grows, turns
+from lab.troubles import CASES
+
+FIRING = 'ALERTS{{alertstate="firing", pool="{}"}}'
+EACH = "group by (alertname, severity, machine) ({})"
+END = FAULT + 720
+
+
+def timeline(name, *variations):
+    pool = Timeline()
+    for change in (CASES[name].apply, *variations):
+        change(pool)
+    return pool
+
+
+def samples(alerts):
+    return [(dict(zip(("alertname", "severity", "machine"), alert, strict=True)), 1) for alert in alerts]
+
+
+def checks(pool, case, slack=0):
+    """The alerts fire in time and then stay, without starting again; no other ever fires."""
+    firing, due = FIRING.format(pool), FAULT + int(case.minutes * 60) + slack
+    yield expect(EACH.format(f"max_over_time({firing}[1h])"), END, samples(case.alerts))
+    if case.alerts:
+        yield expect(EACH.format(firing), due, samples(case.alerts))
+        steady = f"count_over_time({firing}[149s]) == 5"
+        yield expect(EACH.format(steady), due + 120, samples(case.alerts))
+
+
+def check_cases(version, names, *variations, slack=0):
+    pools = {name: timeline(name, *variations) for name in names}
+    check_rules(version, pools, [each for name in names for each in checks(name, CASES[name], slack)])
+
+
+def test_the_rules_pass_the_linter(version, folder):
+    for path in RULE_FILES:
+        (folder / path.name).write_bytes(path.read_bytes())
+    promtool("check", "rules", "--lint-fatal", *folder.iterdir(), version=version)
+
+
+def test_each_trouble_raises_its_alerts_and_no_other(version):
+    check_cases(version, CASES)
+
+
+@pytest.mark.parametrize("failure", [Timeline.fail_every_third_poll, Timeline.fail_every_third_scrape])
+def test_alerts_fire_and_stay_when_every_third_try_fails(failure):
+    check_cases(NEWEST, CASES, failure, slack=60)
+
+
+def test_two_central_managers_raise_each_alert_once():
+    names = [name for name in CASES if name != "exporter_of_the_pool_down" and "every_third" not in name]
+    pools = {name: timeline(name, Timeline.add_second_manager) for name in names}
+    counted = 'count by (pool, alertname, severity, machine) (max_over_time(ALERTS{alertstate="firing"}[1h]))'
+    expected = [({"pool": name, **labels}, 1) for name in names for labels, _ in samples(CASES[name].alerts)]
+    check_rules(NEWEST, pools, [expect(counted, END, expected)])
+
+
+TOGETHER = {
+    "hosts": (
+        *("failing_fetch_hook", "hung_hook", "hung_startd", "dead_master", "crash_loop", "late_shadow"),
+        *("no_shadow_starts", "shadow_exceptions", "many_descriptors", "full_disk", "saturated_schedd"),
+        *("hold_storm", "killed_dagman", "stuck_work", "log_storm", "overrun_schedd", "bad_machines"),
+        *("unreadable_log", "negotiator_off", "one_of_two_collectors"),
+    ),
+    "unwatched": ("exporter_of_the_pool_down",),
+    "quiet": ("just_under_every_threshold", "group_at_its_quota", "clean_shutdown"),
+}
+
+
+@pytest.mark.parametrize("names", TOGETHER.values(), ids=TOGETHER)
+def test_without_a_pool_label(names):
+    pool = timeline(names[0], *(CASES[name].apply for name in names[1:]))
+    alerts = {alert for name in names for alert in CASES[name].alerts}
+    ever = EACH.format(f"max_over_time({FIRING.format('')}[1h])")
+    check_rules(NEWEST, {"": pool}, [expect(ever, END, samples(alerts))])
+
+
+def one_of_each(pool):
+    hook_fails(pool, "node0", "fetch_work", grows(3))
+    pool.stop_exporters(["node1"], FAULT, FAULT + 360)
+    pool.set("cm", "machines", turns(0, 1), state="draining")
+    pool.set("ap", "dagman_deaths_total", grows(1), **SCHEDD, signal="9")
+    pool.add_daemon("negotiator", "standby")
+    pool.set("cm", "daemon_responding", 0, daemon="negotiator", name="standby")
+
+
+TENTH = [f"node{n}" for n in range(100)]
+
+
+def rolling_upgrade(pool):
+    """The exporters stop with HTCondor, which the collector's exporter notices a minute later."""
+    back = FAULT + 900
+    pool.stop_exporters(TENTH, FAULT, back)
+    pool.remove(lambda host, _, labels: host == "cm" and labels.get("name") in TENTH, FAULT + 60, back + 60)
+    for name in TENTH:
+        left = during(FAULT + 60, back + 60, FAULT + 60, None)
+        pool.set("cm", "daemon_shutdown_timestamp_seconds", left, daemon="startd", name=name, machine=name)
+
+
+def power_loss(pool):
+    """The ads age for 16 minutes, and then expire."""
+    expiry = FAULT + 960
+    pool.stop_exporters(TENTH)
+    for name in TENTH:
+        startd = {"daemon": "startd", "name": name}
+        missed = during(FAULT + 600, expiry, lambda time: (time - FAULT) // 300, None)
+        pool.set("cm", "daemon_last_heard_timestamp_seconds", turns(lambda time: time, FAULT), **startd)
+        pool.set("cm", "daemon_missed_updates", missed, **startd)
+        pool.set("cm", "daemon_present", turns(1, 0, expiry), **startd)
+
+
+def broken_rollout(pool):
+    pool.stop_exporters(TENTH)
+    for name in TENTH:
+        pool.set(
+            "cm", "daemon_last_heard_timestamp_seconds", lambda t: t // 300 * 300, daemon="startd", name=name
+        )
+    for n in range(100, 150):
+        pool.set(
+            "ap", "machine_suspect_runs", turns(None, 9), **SCHEDD, machine=f"node{n}", symptom="failing"
+        )
+
+
+def test_in_a_pool_of_1000_machines_only_a_share_of_them_is_a_page():
+    pools = {}
+    for trouble in (one_of_each, rolling_upgrade, power_loss, broken_rollout):
+        pools[trouble.__name__] = Timeline(nodes=1000, exporters=100)
+        trouble(pools[trouble.__name__])
+    end = FAULT + 1320
+    ever = 'count by (pool, alertname) (max_over_time(ALERTS{{alertstate="firing", {}}}[1h]))'
+
+    def counts(*rows):
+        return [({"pool": pool, "alertname": f"HTCondor{name}"}, count) for pool, name, count in rows]
+
+    pages = counts(
+        ("power_loss", "DaemonSilent", 1),
+        ("broken_rollout", "ExporterDown", 1),
+        ("broken_rollout", "MachineBlackHole", 1),
+    )
+    warnings = counts(
+        *(
+            ("one_of_each", name, 1)
+            for name in ("HookFailing", "ExporterDown", "DagmanKilled", "DaemonSilent")
+        )
+    )
+    unbroken = (
+        'sum(count_over_time(ALERTS{alertstate="firing", severity="critical", pool="power_loss"}[659s]))'
+    )
+    check_rules(
+        NEWEST,
+        pools,
+        [
+            expect(ever.format('severity="critical"'), end, pages),
+            expect(ever.format('severity="warning", pool=~"one_of_each|rolling_upgrade"'), end, warnings),
+            expect(unbroken, end, [({}, 11)]),
+        ],
+        step=60,
+    )
+
+
+def test_two_exporters_do_not_double_rates_or_hours(version):
+    pool = Timeline()
+    pool.set("cm", "group_slot_cpus", 120, group="physics")
+    pool.set("ap", "schedd_jobs_started_total", lambda time: time, **SCHEDD)
+    pool.set("cm", "schedd_jobs_started_total", lambda time: 5000 + 2 * time, **SCHEDD)
+    pool.add_second_manager()
+    check_rules(
+        version,
+        {"": pool},
+        [
+            expect("sum(schedd:htcondor_schedd_jobs_started:rate5m)", 600, [({}, 1)]),
+            expect("sum(sum_over_time(group:htcondor_core_hours:increase1m[599s]))", 600, [({}, 20)]),
+        ],
+        step=60,
+    )
+
+
+def test_an_alert_names_the_place_and_the_number_and_links_onward(version):
+    alert = {
+        "exp_labels": {"severity": "critical", "pool": "a&b", "machine": "node1"},
+        "exp_annotations": {
+            "summary": "Jobs fail on one machine, and succeed on its peers.",
+            "description": "9 runs in a row have failed on node1, while like jobs did well elsewhere.",
+            "runbook_url": "docs/runbooks.md#htcondormachineblackhole",
+            "dashboard_url": "http://localhost:3000/d/htcondor-execute-points"
+            "?var-pool=a%26b&var-machine=node1&from=now-3h",
+            "findings_url": "http://ap:10618/#findings",
+        },
+    }
+    test = {"eval_time": f"{FAULT + 60}s", "alertname": "HTCondorMachineBlackHole", "exp_alerts": [alert]}
+    check_rules(version, {"a&b": timeline("bad_machines")}, [], alerts=[test])
