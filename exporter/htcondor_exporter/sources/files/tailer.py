@@ -148,7 +148,8 @@ class Tail:
         return live is None or self._held[-1].identity == (live.st_dev, live.st_ino)
 
     def _read(self, now: float) -> Iterator[Step]:
-        for file in list(self._held):
+        spent = []
+        for file in self._held:
             status = file.status()
             newest = file is self._held[-1]
             if newest:
@@ -159,10 +160,13 @@ class Tail:
                 file.follows_another &= not new_files
                 yield Step(file.path, reading, new_files)
             if not newest and (not status.st_nlink or file in self._held[: -1 - _PREDECESSORS_HELD]):
-                self._held.remove(file)
-                self._settled.add(Version.of(status))
-                file.close()
-                yield Step(file.path, file.finish(now))
+                spent.append((file, status))
+        # Only now: until a later file has a mark, theirs tell a restart that nothing lies between.
+        for file, status in spent:
+            self._held.remove(file)
+            self._settled.add(Version.of(status))
+            file.close()
+            yield Step(file.path, file.finish(now))
 
     def _find_files(self, now: float) -> bool:
         """Take every file in hand that has unread lines. Returns whether some may have been lost."""
