@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import time
 from pathlib import Path
 
@@ -106,19 +107,26 @@ def test_each_run_is_sampled_once_whatever_the_schedds_clock_does(make_pool, mak
         raise UnavailableError("libfaketime is not installed")
     environment = f"LD_PRELOAD={shutil.copy(library, folder)} FAKETIME_TIMESTAMP_FILE={clock.file}"
     environment += " FAKETIME_NO_CACHE=1 FAKETIME_DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1"
-    pool = make_pool(NEWEST, f'SCHEDD_ENVIRONMENT = "{environment}"\nSCHEDD_INTERVAL = 5')
+    config = f"""
+        SCHEDD_ENVIRONMENT = "{environment}"
+        MASTER_BACKOFF_CONSTANT = 1
+        JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history
+    """
+    pool = make_pool(NEWEST, config)
     exporter = make_exporter(pool)
-    for runs, shift in enumerate((0, 300, -300, 0), start=1):
+    for runs, shift in enumerate((HOUR, -HOUR), start=1):
         clock.step_to(shift)
+        # Its own timers stand still for as long as its clock went back.
+        os.kill(pool.pid("schedd"), signal.SIGKILL)
+        exporter.wait_for_value("htcondor_log_events_total", runs, log="SchedLog", event="daemon_start")
+        pool.wait_until_up()
         for _ in range(3):
             wait_for_a_round(exporter, "shadows", 0)
-        (job,) = pool.submit({"executable": "/bin/sleep", "arguments": 3600})
-        (ad,) = pool.wait_for(
-            lambda job=job: pool.jobs(f"ClusterId == {job[:-2]} && ShadowBday > 0"), timeout=120
-        )
-        assert ad["ServerTime"] == pytest.approx(time.time() + shift, abs=100)
+        pool.submit({"executable": "/bin/sleep", "arguments": 3600})
+        (job,) = pool.wait_for(lambda: pool.jobs("JobCurrentStartExecutingDate > 0"), timeout=240)
+        assert job["JobCurrentStartDate"] == pytest.approx(time.time() + shift, abs=600)
         exporter.wait_for_value(LATENCY, runs)
-    clock.step_to(300)
-    for _ in range(3):
-        wait_for_a_round(exporter, "shadows", 0)
-    assert exporter.scrape().value(LATENCY) == 4
+        pool.run("condor_rm", "-all")
+        pool.wait_for(lambda: not pool.jobs() and not pool.pids("shadow"), what="an empty queue")
+    lines = (pool.spool_dir / "epoch_history").read_text().count("\n")
+    assert exporter.wait_for_value("htcondor_log_lines_total", lines, log="epoch_history").value(LATENCY) == 2

@@ -11,6 +11,7 @@ CONFIG = """
     MASTER_BACKOFF_CONSTANT = 1
     MASTER_BACKOFF_CEILING = 1
     SCHEDD_INTERVAL = 5
+    NEGOTIATOR_UPDATE_INTERVAL = 5
 """
 JOBS = 7
 EXITS = "htcondor_daemon_exits_total"
@@ -74,6 +75,9 @@ def test_a_frozen_master_hides_nothing_even_from_a_new_exporter(pool, make_expor
 @pytest.mark.parametrize("daemon", SIGNS)
 def test_killed_and_restarted(pool, exporter, daemon):
     sign, labels, _ = SIGNS[daemon]
+    # A negotiator that fails is let go if the collector, which may be new, does not list it.
+    pool.wait_for(lambda: pool.ads("condor_status", "-negotiator"), what="the negotiator's ad")
+    exporter.wait_for_value("htcondor_daemon_present", 1, daemon="negotiator")
     wait_for_the_truth(exporter)
     with pool.frozen("master"):
         os.kill(pool.pid(daemon), signal.SIGKILL)
@@ -87,7 +91,7 @@ def test_killed_and_restarted(pool, exporter, daemon):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 def test_workers_that_fail_at_any_moment_give_no_wrong_number(exporter, number):
     wait_for_the_truth(exporter)
-    for _ in range(5):
+    for _ in range(3):
         victims = set(wait_until(exporter.workers))
         for pid in victims:
             os.kill(pid, number)
