@@ -227,6 +227,12 @@ def user_at_a_ceiling(pool):
         pool.set("cm", metric, 2, **NEGOTIATOR, submitter="alice", user="alice", group="<none>")
 
 
+@raises("JobsNotNegotiated warning ap", minutes=9)
+def ceiling_below_the_smallest_slot(pool):
+    user_at_a_ceiling(pool)
+    pool.change(lambda _, name, __: name.endswith("submitter_usage"), lambda _: 0)
+
+
 @raises()
 def long_cycle(pool):
     no_requests(pool)

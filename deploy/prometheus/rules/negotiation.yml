@@ -94,12 +94,17 @@ groups:
       unless on (pool) pool:htcondor_long_cycle:info
       unless on (pool) sum by (pool) (max_over_time(pool:htcondor_slot_cpus:max{state="unclaimed"}[5m])) < 1
 
-  # It is certain if the pool has free CPUs, and neither MAX_JOBS_RUNNING nor groups' shares can be the reason.
+  # It is certain if the pool has free CPUs, and no limit can be the reason. The negotiator also skips a
+  # submitter or a group whose headroom is smaller than the smallest slot.
   - record: schedd:htcondor_unnegotiated_jobs:max
     expr: |
       schedd:htcondor_cut_off_jobs:max
       or schedd:htcondor_overlooked_jobs:max
         and on (pool) sum by (pool) (max_over_time(pool:htcondor_slot_cpus:max{state="unclaimed"}[5m])) >= 1
+        and on (pool, schedd) (
+          last_over_time(schedd:htcondor_submitter_jobs_needing_match:max[150s])
+          unless on (pool, submitter) last_over_time(pool:htcondor_submitter_ceiling:max[150s])
+        )
         unless on (pool, schedd) last_over_time(schedd:htcondor_schedd_shadows:max[150s])
           >= 0.95 * last_over_time(schedd:htcondor_schedd_max_shadows:max[150s])
         unless on (pool) (
