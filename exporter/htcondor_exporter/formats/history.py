@@ -84,6 +84,8 @@ class HistoryReader(Reader[HistoryRecord]):
         records, start = [], 0
         for banner in _BANNER.finditer(block):
             records.append(HistoryRecord(banner, start, position))
+            # A record whose banner is cut off or damaged runs into the next, whose values prevail.
+            reading.skipped += max(block.count(b"\nProcId = ", start, banner.start()) - 1, 0)
             start = banner.end()
         if position.offset == 0 and _is_cut(records[0]):
             del records[0]

@@ -2,12 +2,15 @@
 
 import calendar
 import re
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache
 
 _DAY = 24 * 3600
 _DISORDER = 60
 """How far a stamp may lie before the one above it, or from the moment at which it was read."""
+_A_LEAP_DAY = 951_782_400
+_END_OF_TIME = 10**10
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 _TIME = r"(?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d)"
@@ -34,10 +37,11 @@ _SHORTHANDS = {
 _CONVERSIONS = {
     conversion: field
     for conversions, field in {
-        "Y": ("year", r"\d{4}"),
+        "Y": ("year", r"(?:19|20)\d\d"),
         "y": ("year", r"\d\d"),
         "m": ("month", r" ?\d\d?"),
         "bBh": ("month", r"[A-Za-z]{3,9}"),
+        "aA": ("weekday", r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}"),
         "de": ("day", r" ?\d\d?"),
         "HIkl": ("hour", r" ?\d\d?"),
         "M": ("minute", r"\d\d?"),
@@ -52,18 +56,27 @@ _CONVERSIONS = {
 }
 _CONVERSION = re.compile(r"%[-_0^#EO]?(.)")
 
-_COMMON_FORMATS = tuple(
-    f"{before}{date}{after}"
-    for before, after in (("", ""), ("[", "]"))
-    for date in (
-        *("%F %T %Z", "%F %T %z", "%D %T %Z", "%D %T %z", "%D %r", "%m/%d/%Y %r", "%F %r"),
-        *("%a %b %e %T %Z %Y", "%c", "%a %b %e %T", "%b %e %Y %T", "%b %e %T %Y", "%b %e %T"),
-        *("%a, %d %b %Y %T %z", "%a %d %b %Y %T", "%d %b %Y %T", "%d-%b-%Y %T", "%d/%b/%Y:%T %z"),
-        *("%Y/%m/%d %T", "%Y.%m.%d %T", "%d.%m.%Y %T", "%d.%m.%y %T", "%d-%m-%Y %T", "%y-%m-%d %T"),
-        *("%Y%m%d %T", "%Y%m%dT%H%M%S", "%Y%m%d-%H%M%S", "%Y%m%d %H%M%S", "%F_%T", "%F-%T"),
-        *(("%F %T", "%FT%T", "%D %T") if before else ()),
-    )
+_OPENINGS, _CLOSINGS = ("[", ""), ("]:", "]", ":", " -", " |", "")
+_DATES = (
+    *("%F", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%y%m%d", "%Y-%b-%d"),
+    *("%m/%d/%Y", "%D", "%d/%m/%Y", "%d/%m/%y", "%m/%d", "%d/%m", "%d.%m.%Y", "%d.%m.%y", "%d.%m.", "%d.%m"),
+    *("%d-%m-%Y", "%m-%d-%Y", "%y-%m-%d", "%m-%d-%y", "%m-%d"),
+    *("%b %e, %Y", "%b %e %Y", "%b %e", "%d %b %Y", "%d %b", "%d-%b-%Y", "%d-%b-%y", "%d/%b/%Y"),
 )
+_LAYOUTS = (
+    (_OPENINGS, ("%s", "%Y%m%d%H%M%S"), _CLOSINGS),
+    (
+        _OPENINGS,
+        ("%a, ", "%a ", ""),
+        _DATES,
+        (" ", "T", "_", "-", ":", ", ", " - "),
+        ("%r", "%T", "%H%M%S", "%H.%M.%S", "%H-%M-%S", "%R"),
+        (" %z", "%z", " %Z", ""),
+        (" %Y", " %Y %Z", ""),
+        _CLOSINGS,
+    ),
+)
+"""A site's format is one choice from each part. Where two fit a stamp, the earlier is taken."""
 
 
 def without_names(pattern: str) -> str:
@@ -78,12 +91,23 @@ def stamp_pattern(time_format: str | None = None) -> str:
 
 def recognized_format(line: str) -> str | None:
     """The format of the stamp that starts a line: "" for one of HTCondor's own, `None` for no stamp."""
-    for time_format in _COMMON_FORMATS:
+    for time_format in (each for layout in _LAYOUTS for each in _fitting(line, layout)):
+        stamp = re.match(f"{_from_strftime(time_format)}(?= )", line)
         # A banner or a word such as ERROR must not pass for a zone's name.
-        stamp = re.match(f"{_from_strftime(time_format)} ", line)
-        if stamp and re.fullmatch(r"UTC|[A-Z]{2,3}T|[+-]\d+", stamp.groupdict().get("zone", "UTC")):
+        if not stamp or not re.fullmatch(r"UTC|[A-Z]{2,3}T|[+-]\d+", stamp.groupdict().get("zone", "UTC")):
+            continue
+        if Clock(UTC).candidates(stamp[0], _A_LEAP_DAY):
+            return ""
+        if Clock(UTC, time_format).candidates(stamp[0], _A_LEAP_DAY):
             return time_format
     return "" if re.match(f"{stamp_pattern()} ", line) else None
+
+
+def _fitting(line: str, parts: Sequence[Sequence[str]], start: str = "") -> Iterator[str]:
+    """The formats that match the start of a line."""
+    for time_format in (start + choice for choice in parts[0]):
+        if re.match(_from_strftime(time_format), line):
+            yield from _fitting(line, parts[1:], time_format) if parts[1:] else [time_format]
 
 
 class Clock:
@@ -119,7 +143,8 @@ class Clock:
             years = [near - 1, near, near + 1]
             if fields.get("day") == "29":
                 years.append(next(year for year in range(near, 0, -1) if calendar.isleap(year)))
-        return sorted({time + fraction for year in years for time in self._times(year, fields)})
+        times = (time for year in years for time in self._times(year, fields))
+        return sorted({time + fraction for time in times if 0 < time < _END_OF_TIME})
 
     def _times(self, year: int, fields: dict[str, str]) -> list[float]:
         try:

@@ -52,6 +52,8 @@ MESSAGES = (
             rf"{_HANDLER} pid \d+ for job {JOB} exited with status {_STATUS}",
             "Shadow pid 1990 for job 310.0 exited with status 107",
         ),
+        # The parallel universe's.
+        Wording(rf"Shadow pid \d+ exited with status {_STATUS}", "Shadow pid 1990 exited with status 100"),
         logs=_SCHEDD,
     ),
     Message(
@@ -85,7 +87,7 @@ MESSAGES = (
         "shadow_log_unwritable",
         "A shadow could not write its log.",
         Wording(
-            r"ERROR: [\w ]{1,30} had fatal error writing its log file",
+            r"ERROR: [\w ]{1,30} had fatal error writing (?:to )?its log file",
             "ERROR: Shadow had fatal error writing its log file",
         ),
         logs=_SCHEDD,
@@ -125,7 +127,8 @@ MESSAGES = (
     Message(
         "job_held",
         "A job was put on hold.",
-        Wording(f"Putting job {JOB} on hold", "Putting job 1.2 on hold"),
+        # With a reason after it, the line only announces the next wording.
+        Wording(f"Putting job {JOB} on hold(?! - )", "Putting job 1.2 on hold"),
         Wording(f"Job {JOB} put on hold: ", "Job 61.0 put on hold: via condor_hold (by user mira)"),
         logs=_SCHEDD,
     ),

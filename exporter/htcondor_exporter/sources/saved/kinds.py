@@ -18,6 +18,8 @@ from htcondor_exporter.sources.saved.opening import SavedFile
 UNKNOWN_LOG = "UnknownLog"
 
 _HEAD_LENGTH = 1 << 18
+_HEAD_LINES = 500
+"""More than a record has, so that a first one with a very long line is seen whole."""
 _LINES_SEARCHED_FOR_A_STAMP = 1000
 
 _DAEMON_OF_LOG = {
@@ -43,7 +45,7 @@ _EVERYDAY_LINES = {
 _NOT_COUNTED = {
     r"startd_history": "the execute side of the runs that the access point's files tell of",
     r"transfer_history|XferStatsLog|ProcLog|ShadowReconnectLog|schedd_daemon_history|job_queue\.log"
-    r"|Accountantnew\.log|.*\.dagman\.out": "no metric comes from this kind of file",
+    r"|Accountantnew\.log|\.dagman\.out": "no metric comes from this kind of file",
 }
 
 
@@ -64,10 +66,13 @@ class Unused:
 
 
 def head_of(text: Iterator[str]) -> str:
-    head = ""
-    while len(head) < _HEAD_LENGTH and (piece := next(text, None)) is not None:
-        head += piece
-    return head
+    pieces, length, lines = [], 0, 0
+    for piece in text:
+        pieces.append(piece)
+        length, lines = length + len(piece), lines + piece.count("\n")
+        if length >= (_HEAD_LENGTH if lines >= _HEAD_LINES else HistoryReader.longest_record):
+            break
+    return "".join(pieces)
 
 
 def identify(file: SavedFile, head: str) -> Log | AdForm | Unused:
@@ -89,7 +94,14 @@ def identify(file: SavedFile, head: str) -> Log | AdForm | Unused:
         return log
     if form:
         return Log(FileKind.HISTORY, "history", printed_as=form) if _left_the_queue(head, form) else form
+    if _default_name(name):
+        return Unused("has no line that starts with a date and time in a form that the exporter knows")
     return Unused("is no log, history or saved ads that the exporter knows")
+
+
+def writers_of(head: str) -> set[str]:
+    """The daemons whose banners are in a log."""
+    return {daemon.lower() for daemon in _WRITER.findall(head)}
 
 
 def _unused(file: SavedFile, name: str, head: str) -> Unused | None:
@@ -100,7 +112,7 @@ def _unused(file: SavedFile, name: str, head: str) -> Unused | None:
     if head.startswith("PK\x03\x04") or "\0ustar" in head[:300]:
         return Unused("is an archive: unpack it, and replay the folder")
     for pattern, why in _NOT_COUNTED.items():
-        if re.match(pattern, name, re.IGNORECASE):
+        if re.search(rf"(?:{pattern})(?![a-z])", name, re.IGNORECASE):
             return Unused(why, expected=True)
     return None
 

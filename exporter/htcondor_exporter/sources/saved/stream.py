@@ -143,7 +143,9 @@ class LogStream(Stream):
                 reading.skipped += log.starts_cut and foreign > 0 and not preamble
                 if reading.lines or reading.skipped:
                     yield reading
-        yield reader.finish(log.written_by)
+        reading = reader.finish(log.written_by)
+        reading.skipped += log.cut_ads
+        yield reading
 
     def _gaps(self, before: SavedLog | None, log: SavedLog) -> int:
         if not (before and before.header and log.header) or log.header.sequence <= before.header.sequence + 1:

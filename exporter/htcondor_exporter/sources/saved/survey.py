@@ -87,6 +87,12 @@ def _warn_of_doubts(log: SavedLog, account: Account) -> None:
             "does not show which daemon wrote it, so only the messages that all daemons share count: "
             "give it its usual name, such as SchedLog",
         )
+    if log.other_writers:
+        account.warn(
+            log.file.name,
+            f"is read as {log.what.log}, so what the {' and '.join(sorted(log.other_writers))} wrote in it "
+            "may not count: give each log a file of its own, under its usual name",
+        )
     if log.header and log.first:
         # An event log is made for its first event, and its header has that moment in Unix time.
         quarters, rest = divmod(log.first - log.header.created + 5, 900)
