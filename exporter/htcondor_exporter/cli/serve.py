@@ -1,5 +1,6 @@
 """`serve` and `once`: the exporter's life from start to signal."""
 
+import gc
 import logging
 import signal
 import sys
@@ -35,6 +36,7 @@ def web_guard(settings: Settings) -> Guard:
 
 
 def serve(settings: Settings, guard: Guard, load_again: Callable[[], Settings]) -> int:
+    _tune_interpreter()
     systemd = Notifier()
     pending: set[int] = set()
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
@@ -77,6 +79,14 @@ def once(settings: Settings) -> int:
             exporter.step()
         sys.stdout.buffer.write(exporter.page.body())
         return 1 if exporter.watch.is_blind else 0
+
+
+def _tune_interpreter() -> None:
+    # A scrape takes the GIL several times, and each time waits this long for a thread that reads a log.
+    sys.setswitchinterval(0.0005)
+    # A block of a log is thousands of objects that die together, and need no search for cycles.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def _reload(exporter: Exporter, at_start: Settings, load_again: Callable[[], Settings]) -> None:

@@ -37,9 +37,11 @@ class Tally:
         self._series: defaultdict[str, dict[Labels, Series]] = defaultdict(dict)
         self._pinned: set[tuple[str, Labels]] = set()
         self._named: dict[tuple[str, int], set[str]] = {}
+        self._encoded: dict[str, msgspec.Raw] = {}
+        self._all_encoded: msgspec.Raw | None = None
         for name, all_series in (saved or {}).items():
             self._series[name] = {series.labels: series for series in all_series}
-            self.changed.add(name)
+            self._note_change(name)
 
     def pin(self, metric: Counter | Histogram, *labels: str) -> None:
         """Start a series of a small fixed set at 0, and keep it however long it rests."""
@@ -75,17 +77,28 @@ class Tally:
             for labels, series in list(all_series.items()):
                 if now - series.changed_at > _IDLE_LIFETIME and (name, labels) not in self._pinned:
                     del all_series[labels]
-                    self.changed.add(name)
+                    self._note_change(name)
                     self._named.clear()
                     self.folded.clear()
 
-    def to_save(self) -> dict[str, list[Series]]:
-        return {name: list(series.values()) for name, series in self._series.items() if series}
+    def to_save(self) -> msgspec.Raw:
+        """JSON of each metric's list of `Series`. Only the metrics that have changed are encoded again."""
+        if self._all_encoded is None:
+            for name, series in self._series.items():
+                if series and name not in self._encoded:
+                    self._encoded[name] = msgspec.Raw(msgspec.json.encode(list(series.values())))
+            self._all_encoded = msgspec.Raw(msgspec.json.encode(self._encoded, order="sorted"))
+        return self._all_encoded
+
+    def _note_change(self, name: str) -> None:
+        self.changed.add(name)
+        self._encoded.pop(name, None)
+        self._all_encoded = None
 
     def _touch(self, metric: Metric, labels: Labels, beyond_cap: int = 0) -> Series:
         series = self._find(metric, labels, beyond_cap)
         series.changed_at = int(self.now)
-        self.changed.add(metric.name)
+        self._note_change(metric.name)
         return series
 
     def _find(self, metric: Metric, labels: Labels, beyond_cap: int = 0) -> Series:
@@ -96,7 +109,7 @@ class Tally:
         if labels not in all_series:
             zero = metric.empty() if isinstance(metric, Histogram) else 0
             all_series[labels] = Series(labels, zero, int(self.now))
-            self.changed.add(metric.name)
+            self._note_change(metric.name)
         return all_series[labels]
 
     def _admit(self, metric: Metric, position: int, value: str, beyond_cap: int) -> str:

@@ -19,6 +19,8 @@ from htcondor_exporter.runtime.watch import Watch
 
 _LEAST_STEP = 0.2
 _LONGEST_STEP = 1
+_REST_FACTOR = 20
+"""A large state and page are written less often than the least step allows."""
 _HEARTBEAT = 300
 _EXPIRY_SWEEP = 3600
 _RELOAD_GRACE = 5
@@ -56,14 +58,16 @@ class Exporter:
     def step(self) -> None:
         """Publish what is new, then wait for more, a second at most."""
         self._progress.clear()
+        began = time.thread_time()
         has_all = self.watch.tend()
         self._keep_house()
         if has_all or time.monotonic() >= self._hold_page_until:
             self._hold_page_until = 0
             self._publish()
         self.ready |= has_all
-        time.sleep(_LEAST_STEP if self.ready else _LEAST_STEP / 10)
-        self._progress.wait(_LONGEST_STEP - _LEAST_STEP)
+        rest = min(max(_LEAST_STEP, (time.thread_time() - began) * _REST_FACTOR), _LONGEST_STEP)
+        time.sleep(rest if self.ready else _LEAST_STEP / 10)
+        self._progress.wait(_LONGEST_STEP - rest)
 
     def reconfigure(self, options: RuntimeOptions) -> None:
         """Counters and offsets carry over, and the old page stands for a moment while the sources start."""

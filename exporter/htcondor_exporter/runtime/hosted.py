@@ -32,6 +32,8 @@ class HostedCollector:
         self._context = context
         self._caps = caps
         self._copied: defaultdict[Metric, dict[_Origin, dict[Labels, Value]]] = defaultdict(dict)
+        self._origins: set[_Origin] = set()
+        """Those that have samples in `_copied`."""
         self._families: dict[Metric, Family] = {}
         self._folded: dict[Metric, dict[str, int]] = {}
         self._state: CollectorState | None = None
@@ -87,7 +89,7 @@ class HostedCollector:
     def state(self) -> CollectorState:
         if self._state is None:
             self._state = CollectorState(
-                counters=msgspec.Raw(msgspec.json.encode(self._context.tally.to_save())),
+                counters=self._context.tally.to_save(),
                 memory=msgspec.Raw(msgspec.json.encode(self._context.memory or {})),
             )
         return self._state
@@ -96,8 +98,14 @@ class HostedCollector:
         by_metric: defaultdict[Metric, list[tuple[Labels, Value]]] = defaultdict(list)
         for metric, labels, value in samples:
             by_metric[metric].append((labels, value))
+        if not by_metric and origin not in self._origins:
+            return  # As after each poll of a log.
         if undeclared := by_metric.keys() - self.collector.metrics:
             raise ValueError(f"{undeclared.pop().name} is not among the collector's metrics")
+        if by_metric:
+            self._origins.add(origin)
+        else:
+            self._origins.remove(origin)
         for metric in self.collector.metrics:
             series = merged(metric, by_metric.get(metric, ()))
             if series != self._copied[metric].pop(origin, {}):

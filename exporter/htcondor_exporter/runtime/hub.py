@@ -150,7 +150,7 @@ class Hub:
 
     def state(self) -> State:
         with self.lock:
-            own = CollectorState(counters=msgspec.Raw(msgspec.json.encode(self.tally.to_save())))
+            own = CollectorState(counters=self.tally.to_save())
             running = {hosted.collector.name: hosted.state() for hosted in self.collectors}
             collectors = self._idle_collectors | running | {_OWN_STATE: own}
             return State(FORMAT_VERSION, collectors, dict(self._checkpoints))

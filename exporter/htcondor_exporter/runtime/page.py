@@ -1,9 +1,10 @@
 """The published page: immutable, and rendered family by family so that only what changed costs anything."""
 
-import gzip
+import struct
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from prometheus_client import exposition, metrics_core
@@ -11,7 +12,24 @@ from prometheus_client.openmetrics import exposition as openmetrics
 
 from htcondor_exporter.collectors.metrics import Distribution, Histogram, Labels, Metric, Value
 
-_OPENMETRICS_END = b"# EOF\n"
+_GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
+_LAST_DEFLATE_BLOCK = b"\x03\0"
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    """A part of a page, which is compressed once for all the pages that it is in."""
+
+    text: bytes
+
+    @cached_property
+    def deflated(self) -> bytes:
+        """Whole deflate blocks that refer to nothing before them, so pieces can be joined in any order."""
+        compressor = zlib.compressobj(level=1, wbits=-zlib.MAX_WBITS)
+        return compressor.compress(self.text) + compressor.flush(zlib.Z_SYNC_FLUSH)
+
+
+_END = _Piece(b"# EOF\n")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +64,18 @@ class Family:
             family.add_sample(*sample)
         return [family]
 
-    @cached_property
-    def text(self) -> bytes:
-        return exposition.generate_latest(self)
+    @property
+    def openmetrics(self) -> bytes:
+        return self._as_openmetrics.text
 
     @cached_property
-    def openmetrics(self) -> bytes:
-        """The two formats differ only in the lines that name the family."""
-        empty = Family(self.collector, self.metric, {})
-        heading: bytes = openmetrics.generate_latest(empty)  # type: ignore[no-untyped-call]
-        return heading.removesuffix(_OPENMETRICS_END) + self.text.removeprefix(empty.text)
+    def _as_text(self) -> _Piece:
+        return _Piece(exposition.generate_latest(self))
+
+    @cached_property
+    def _as_openmetrics(self) -> _Piece:
+        as_text, as_openmetrics = _headings(self.metric)
+        return _Piece(as_openmetrics + self._as_text.text.removeprefix(as_text))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +84,8 @@ class Page:
     _bodies: dict[tuple[bool, bool], bytes] = field(default_factory=dict)
 
     def render(self) -> None:
-        """Do the costly part now, so that a scrape has only to join bytes."""
-        for family in self.families:
-            _ = family.text
+        """Make the body that Prometheus asks for now, so that its scrape has only to send it."""
+        self.body(as_openmetrics=True, gzipped=True)
 
     def only(self, collectors: Set[str]) -> "Page":
         """These collectors' families, and the exporter's own, less what those say of other collectors."""
@@ -85,11 +104,22 @@ class Page:
     def body(self, *, as_openmetrics: bool = False, gzipped: bool = False) -> bytes:
         form = (as_openmetrics, gzipped)
         if form not in self._bodies:
-            if gzipped:
-                body = gzip.compress(self.body(as_openmetrics=as_openmetrics), compresslevel=1)
-            elif as_openmetrics:
-                body = b"".join([family.openmetrics for family in self.families]) + _OPENMETRICS_END
-            else:
-                body = b"".join([family.text for family in self.families])
-            self._bodies[form] = body
+            pieces = [each._as_openmetrics if as_openmetrics else each._as_text for each in self.families]
+            pieces += [_END] if as_openmetrics else []
+            self._bodies[form] = _gzipped(pieces) if gzipped else b"".join([piece.text for piece in pieces])
         return self._bodies[form]
+
+
+@lru_cache(maxsize=1024)
+def _headings(metric: Metric) -> tuple[bytes, bytes]:
+    """The two formats differ only in these lines, which name the family."""
+    empty = Family("", metric, {})
+    as_openmetrics: bytes = openmetrics.generate_latest(empty)  # type: ignore[no-untyped-call]
+    return exposition.generate_latest(empty), as_openmetrics.removesuffix(_END.text)
+
+
+def _gzipped(pieces: Sequence[_Piece]) -> bytes:
+    """As one gzip member: some clients stop at the end of the first."""
+    text = b"".join([piece.text for piece in pieces])
+    trailer = struct.pack("<II", zlib.crc32(text), len(text))
+    return b"".join([_GZIP_HEADER, *(piece.deflated for piece in pieces), _LAST_DEFLATE_BLOCK, trailer])

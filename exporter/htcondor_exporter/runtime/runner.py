@@ -50,6 +50,8 @@ class Runner:
         self._began = self._last_progress = time.monotonic()
         self._answered = set()
         error = None
+        # A first round is news, and so is the one after a failure.
+        has_news = self.source.key not in self._hub.sources or bool(self._errors)
         try:
             for delivery in self.source.poll():
                 with self._hub.lock:
@@ -60,7 +62,9 @@ class Runner:
                     self._last_progress = time.monotonic()
                     for need, record in delivery.records.items():
                         self._report(need, record if isinstance(record, SourceError) else None)
-                self._on_progress()
+                if delivery.is_news:
+                    has_news = True
+                    self._on_progress()
         except SourceError as failure:
             error = failure
         except Exception as fault:
@@ -68,7 +72,8 @@ class Runner:
             if self._errors.get(None) != str(error) and not self._stopped.is_set():
                 _log.exception("%s failed", self.source.key)
         self._finish(error)
-        self._on_progress()
+        if has_news or error:
+            self._on_progress()
 
     def _finish(self, error: SourceError | None) -> None:
         key, needs, now = self.source.key, self.source.needs, time.time()

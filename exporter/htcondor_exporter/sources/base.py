@@ -56,6 +56,8 @@ class Delivery:
     """A `SourceError` in place of a record fails that need alone."""
     checkpoint: bytes | None = None
     """JSON from which the source can resume; `None` leaves the last one in place."""
+    is_news: bool = True
+    """False for one that only says that nothing has happened, which can wait for the next page."""
 
 
 class Source(ABC):

@@ -1,12 +1,16 @@
 """A worker process: answers one request after another, until its parent kills it or dies."""
 
+import ctypes
 import fcntl
+import gc
 import os
 import signal
 import sys
 from multiprocessing.connection import Connection
 
 from htcondor_exporter.sources.base import SourceError
+
+_LIBC = ctypes.CDLL(None)
 
 
 def _die_with_parent() -> None:
@@ -16,10 +20,19 @@ def _die_with_parent() -> None:
     fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
 
 
+def _give_back_memory() -> None:
+    """Or the worker would stay as large as its largest reply. The bindings need glibc anyway."""
+    gc.collect()
+    _LIBC.malloc_trim(0)
+
+
 def _serve(connection: Connection) -> None:
     # A broken configuration ends the process in this import, with a message on standard error.
     from htcondor_exporter.sources.bindings.handlers import answer
 
+    # A reply is one burst of objects, among which the collector of cycles would search in vain.
+    gc.freeze()
+    gc.disable()
     connection.send(None)
     while True:
         request = connection.recv()
@@ -31,6 +44,7 @@ def _serve(connection: Connection) -> None:
             reply = SourceError(f"{type(error).__name__}: {error}")
         connection.send(reply)
         del reply
+        _give_back_memory()
 
 
 if __name__ == "__main__":

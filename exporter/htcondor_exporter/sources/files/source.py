@@ -133,7 +133,8 @@ class FileSource(Source):
             caught_up=caught_up,
             resting=resting,
         )
-        return Delivery(batches, self._checkpoint())
+        checkpoint = self._checkpoint()
+        return Delivery(batches, checkpoint, is_news=checkpoint is not None or step.gaps > 0)
 
     def _update_tails(self, now: float) -> set[str]:
         """Returns the slots' logs that have been deleted."""
