@@ -63,7 +63,13 @@ def make_site(request, make_exporter, make_prometheus):
 @pytest.fixture
 def report(record_property):
     """Adds a line to the table at the end of the run, with the machine's load over five minutes."""
-    return lambda text: record_property("drill", f"{text}  (load {os.getloadavg()[1]:.0f})")
+
+    def add(text):
+        line = f"{text}  (load {os.getloadavg()[1]:.0f})"
+        print(line, flush=True)
+        record_property("drill", line)
+
+    return add
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -75,9 +75,10 @@ def needing_no_match(pool):
 
 
 SMALL_SLOTS = "NUM_SLOTS_TYPE_1 = 8\nSLOT_TYPE_1 = cpus=1\nSLOT_TYPE_1_PARTITIONABLE = false"
+SMALL_GROUP = "GROUP_NAMES = small\nGROUP_QUOTA_small = 2\nGROUP_ACCEPT_SURPLUS = false"
 # Configuration, what to submit, and how many jobs then run.
 WAITING = {
-    "group_at_quota": ("GROUP_NAMES = small\nGROUP_QUOTA_small = 2", at_quota, 2),
+    "group_at_quota": (f"{SMALL_SLOTS}\n{SMALL_GROUP}", at_quota, 2),
     "user_at_ceiling": (f"{SMALL_SLOTS}\nNEGOTIATOR_PREFETCH_REQUESTS = false", at_ceiling, 2),
     "full_pool": (
         "NUM_CPUS = 2\nNEGOTIATOR_CONSIDER_PREEMPTION = false",

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import pytest
@@ -36,7 +35,7 @@ DRILLS = {
     "many_descriptors": Drill(faults.many_descriptors, "HTCondorFileDescriptorsHigh", faults.FEW_DESCRIPTORS),
     "killed_dagman": Drill(faults.killed_dagman, "HTCondorDagmanKilled", receiver="htcondor-ticket"),
     "mute_machine_no_transfer": Drill(
-        partial(faults.mute_machine, transfer=False),
+        faults.mute_machine_no_transfer,
         "HTCondorCanaryFailing",
         kind=ThreeMachines,
         flags=("--collector.canary",),

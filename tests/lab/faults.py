@@ -84,14 +84,23 @@ def killed_dagman(pool):
     pool.run("condor_rm", job, user="alice")
 
 
-def mute_machine(pool, *, transfer=True):
+def mute_machine(pool):
     """Jobs on the submit host, one of three machines, exit 0 with empty output."""
-    return _bad_machine(pool, pool.machines[0], "mute", transfer)
+    return _bad_machine(pool, pool.machines[0], "mute")
+
+
+@contextlib.contextmanager
+def mute_machine_no_transfer(pool):
+    """The same for a few jobs without file transfer, whose output only the canary can judge."""
+    pool.set_fault(pool.machines[0], "mute")
+    pool.submit_hostnames(3, transfer=False)
+    yield
+    pool.set_fault(pool.machines[0], None)
 
 
 def black_hole(pool):
     """Jobs on one of three machines fail at once."""
-    return _bad_machine(pool, pool.machines[1], "fail", transfer=True)
+    return _bad_machine(pool, pool.machines[1], "fail")
 
 
 @contextlib.contextmanager
@@ -107,7 +116,12 @@ def polled_jobs(pool):
 @contextlib.contextmanager
 def log_storm(pool):
     """The same with a tiny SchedLog, which rotates every few seconds."""
-    with _setting(pool, "MAX_SCHEDD_LOG", 400), polled_jobs(pool):
+    # Only the schedd itself rotates its log, and from 25.4 it logs its workers only at this level.
+    with (
+        _setting(pool, "SCHEDD_DEBUG", "D_FULLDEBUG"),
+        _setting(pool, "MAX_SCHEDD_LOG", 600),
+        polled_jobs(pool),
+    ):
         yield
 
 
@@ -168,16 +182,16 @@ def _not_negotiated(pool, *setting):
 
 
 @contextlib.contextmanager
-def _bad_machine(pool, machine, fault, transfer):
+def _bad_machine(pool, machine, fault):
     def submit():
         if len(pool.jobs()) < 10:
-            pool.submit_hostnames(20, seconds=3, transfer=transfer)
+            pool.submit_hostnames(20, seconds=3)
 
     pool.set_fault(machine, fault)
     with _repeating(submit, 15):
         yield
     pool.set_fault(machine, None)
-    pool.submit_hostnames(30, seconds=3, transfer=transfer)
+    pool.submit_hostnames(30, seconds=3)
 
 
 @contextlib.contextmanager

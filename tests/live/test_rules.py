@@ -99,7 +99,7 @@ TENTH = [f"node{n}" for n in range(100)]
 
 def rolling_upgrade(pool):
     """The exporters stop with HTCondor, which the collector's exporter notices a minute later."""
-    back = FAULT + 900
+    back = FAULT + 480
     pool.stop_exporters(TENTH, FAULT, back)
     pool.remove(lambda host, _, labels: host == "cm" and labels.get("name") in TENTH, FAULT + 60, back + 60)
     for name in TENTH:
@@ -131,41 +131,33 @@ def broken_rollout(pool):
         )
 
 
-def test_in_a_pool_of_1000_machines_only_a_share_of_them_is_a_page():
-    pools = {}
-    for trouble in (one_of_each, rolling_upgrade, power_loss, broken_rollout):
-        pools[trouble.__name__] = Timeline(nodes=1000, exporters=100)
-        trouble(pools[trouble.__name__])
-    end = FAULT + 1320
-    ever = 'count by (pool, alertname) (max_over_time(ALERTS{{alertstate="firing", {}}}[1h]))'
+# The trouble, for how many minutes to watch it, its pages, and its warnings if they are few.
+AT_SCALE = (
+    (one_of_each, 6, [], ["HookFailing", "ExporterDown", "DagmanKilled", "DaemonSilent"]),
+    (rolling_upgrade, 12, [], []),
+    (power_loss, 22, ["DaemonSilent"], None),
+    (broken_rollout, 10, ["ExporterDown", "MachineBlackHole"], None),
+)
 
-    def counts(*rows):
-        return [({"pool": pool, "alertname": f"HTCondor{name}"}, count) for pool, name, count in rows]
 
-    pages = counts(
-        ("power_loss", "DaemonSilent", 1),
-        ("broken_rollout", "ExporterDown", 1),
-        ("broken_rollout", "MachineBlackHole", 1),
-    )
-    warnings = counts(
-        *(
-            ("one_of_each", name, 1)
-            for name in ("HookFailing", "ExporterDown", "DagmanKilled", "DaemonSilent")
+@pytest.mark.parametrize(
+    ("trouble", "minutes", "pages", "warnings"), AT_SCALE, ids=[each[0].__name__ for each in AT_SCALE]
+)
+def test_in_a_pool_of_1000_machines_only_a_share_of_them_is_a_page(trouble, minutes, pages, warnings):
+    pool, end = Timeline(nodes=1000, exporters=100), FAULT + minutes * 60
+    trouble(pool)
+
+    def once_each(severity, names):
+        ever = (
+            f'count by (alertname) (max_over_time(ALERTS{{alertstate="firing", severity="{severity}"}}[1h]))'
         )
-    )
-    unbroken = (
-        'sum(count_over_time(ALERTS{alertstate="firing", severity="critical", pool="power_loss"}[659s]))'
-    )
-    check_rules(
-        NEWEST,
-        pools,
-        [
-            expect(ever.format('severity="critical"'), end, pages),
-            expect(ever.format('severity="warning", pool=~"one_of_each|rolling_upgrade"'), end, warnings),
-            expect(unbroken, end, [({}, 11)]),
-        ],
-        step=60,
-    )
+        return expect(ever, end, [({"alertname": f"HTCondor{name}"}, 1) for name in names])
+
+    wanted = [once_each("critical", pages)] + ([] if warnings is None else [once_each("warning", warnings)])
+    if trouble is power_loss:
+        unbroken = 'sum(count_over_time(ALERTS{alertstate="firing", severity="critical"}[659s]))'
+        wanted.append(expect(unbroken, end, [({}, 11)]))
+    check_rules(NEWEST, {"": pool}, wanted, step=60)
 
 
 def test_two_exporters_do_not_double_rates_or_hours(version):

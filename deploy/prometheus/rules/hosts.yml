@@ -16,8 +16,7 @@ groups:
   - record: daemon:htcondor_daemon:info
     expr: |
       topk by (pool, daemon, name) (1, group by (pool, daemon, name, machine) (
-        htcondor_daemon_info{job="htcondor"}
-        or on (pool, daemon, name) last_over_time(htcondor_daemon_info{job="htcondor"}[150s])
+        last_over_time(htcondor_daemon_info{job="htcondor"}[150s])
       ))
 
   - record: schedd:htcondor_schedd:info
