@@ -19,6 +19,8 @@ from htcondor_exporter.sources.files.tailer import Bookmark, Step, Tail
 
 MOST_SLOT_LOGS = 20_000
 _MOST_OPEN_LOGS = 64
+_MOST_GATHERED = 200
+_SMALL_STEP = 16 << 10
 _LONGEST_ABSENCE = 3600
 _ROTATING_INTERVAL = 0.1
 _ROTATING_SECONDS = 30
@@ -73,6 +75,8 @@ class FileSource(Source):
         self._open_tails: dict[Tail, None] = {}
         """The one that has rested longest first."""
         self._bookmarks: dict[str, msgspec.Raw] = {}
+        self._gathered: list[Step] = []
+        """Read and bookmarked, but not delivered yet."""
         self._changed = True
         self._gaps = 0
         self._first_failure: tuple[float, OSError] | None = None
@@ -88,7 +92,9 @@ class FileSource(Source):
         for name, tail in list(self._tails.items()):
             try:
                 for step in self._steps(name, tail, now):
-                    yield self._delivery(step, now, resting, caught_up=False)
+                    self._gathered.append(step)
+                    if not self._can_wait(step):
+                        yield self._delivery(now, resting, caught_up=False)
             except OSError as error:
                 failure = failure or self._explained(error, tail.path)
                 if error.errno == errno.ESTALE:
@@ -97,11 +103,14 @@ class FileSource(Source):
             self._drop(name)
         rotating = any(abs(now - tail.rotated_at) < _ROTATING_SECONDS for tail in self._tails.values())
         self.interval = min(self._usual_interval, _ROTATING_INTERVAL) if rotating else self._usual_interval
+        if self._gathered:
+            yield self._delivery(now, resting, caught_up=False)
         if failure:
             yield Delivery(checkpoint=self._checkpoint())
             raise failure
         gaps, self._gaps = self._gaps, 0
-        yield self._delivery(Step(self.spec.path, Reading(), gaps=gaps), now, resting, caught_up=True)
+        self._gathered.append(Step(self.spec.path, Reading(), gaps=gaps))
+        yield self._delivery(now, resting, caught_up=True)
 
     def close(self) -> None:
         for tail in self._tails.values():
@@ -123,7 +132,15 @@ class FileSource(Source):
             del self._open_tails[resting]
             resting.release()
 
-    def _delivery(self, step: Step, now: float, resting: list[Any], *, caught_up: bool) -> Delivery:
+    def _can_wait(self, step: Step) -> bool:
+        """A checkpoint names every slot's log, so one for each of them would take quadratic time."""
+        is_small = sum(map(len, step.reading.blocks)) < _SMALL_STEP
+        # A loss is reported with the path of the last step.
+        is_whole = not (step.gaps or step.reading.skipped)
+        return self.spec.per_slot and is_small and is_whole and len(self._gathered) < _MOST_GATHERED
+
+    def _delivery(self, now: float, resting: list[Any], *, caught_up: bool) -> Delivery:
+        step, self._gathered = _joined(self._gathered), []
         batches = self._feed.batches(
             step.path,
             step.reading,
@@ -220,6 +237,18 @@ class _Presence:
     def exists(self) -> bool:
         self._seen = self._seen or os.path.exists(self._spec.path)
         return self._seen
+
+
+def _joined(steps: Sequence[Step]) -> Step:
+    if len(steps) == 1:
+        return steps[0]
+    reading: Reading[Any] = Reading(skipped=steps[-1].reading.skipped)
+    for step in steps:
+        reading.entries += step.reading.entries
+        reading.blocks += step.reading.blocks
+        reading.lines += step.reading.lines
+        reading.rotations += step.reading.rotations
+    return Step(steps[-1].path, reading, sum(step.new_files for step in steps), steps[-1].gaps)
 
 
 def _folder_of(spec: FileSpec) -> Folder:
