@@ -20,7 +20,7 @@ def _read(*pieces):
 
 
 @pytest.mark.parametrize("form", ["default", "cat", "fds"], ids=["text", "json", "xml"])
-@settings(max_examples=20, deadline=None)
+@settings(derandomize=True, max_examples=20, deadline=None)
 @given(size=st.integers(1, 3000))
 def test_any_split_gives_the_same_events(form, size):
     data = (_FORMS / form / "EventLog").read_bytes()

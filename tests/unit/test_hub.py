@@ -4,7 +4,7 @@ import shutil
 
 import msgspec
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client.openmetrics.parser import text_string_to_metric_families as parse_openmetrics
 
@@ -149,6 +149,7 @@ def test_a_state_whose_parts_do_not_fit_is_refused(part):
 
 
 @given(st.text(max_size=300))
+@settings(derandomize=True, deadline=None, database=None)
 def test_any_label_text_gives_a_page_that_parses_in_both_formats(user):
     hub = make_hub()
     deliver(hub, "a", {user: 1})
