@@ -44,6 +44,8 @@ def make_site(request, make_exporter, make_prometheus):
             pool.config_file.write_text(_SHORTENED_TIMER.sub("", pool.config_file.read_text()))
             assert (pool.param("NEGOTIATOR_INTERVAL"), pool.param("UPDATE_INTERVAL")) == ("60", "300")
             started(pool)
+        if faults.FETCH_HOOK in config:
+            pool.reconfig()  # Or the first fetch waits for the startd's first periodic update.
         exporter = make_exporter(pool, *flags, interval=None)
         alertmanager = started(Alertmanager())
         prometheus = make_prometheus(
@@ -55,6 +57,8 @@ def make_site(request, make_exporter, make_prometheus):
             timeout=400,
             interval=3,
         )
+        if faults.FETCH_HOOK in config:
+            pool.wait_for((pool.work_dir / "fetched").exists, what="a good fetch", timeout=400)
         return Site(pool, exporter, prometheus, alertmanager)
 
     return make

@@ -13,7 +13,7 @@ from lab.machine import free_port
 
 # What a pool must have from its start, for the faults that say so.
 FETCH_HOOK = "STARTD_JOB_HOOK_KEYWORD = F\nF_HOOK_FETCH_WORK = $(LOCAL_DIR)/bin/fetch\nFetchWorkDelay = 20"
-SCRIPTS = {"fetch": "cat >/dev/null"}
+SCRIPTS = {"fetch": 'cat >"${0%/*}/../work/fetched"'}
 FEW_DESCRIPTORS = "SCHEDD_MAX_FILE_DESCRIPTORS = 200\nSCHEDD.USE_SHARED_PORT = false"
 NO_SHORTCUTS = "SEC_USE_FAMILY_SESSION = false\nSEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION = false"
 

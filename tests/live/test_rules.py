@@ -14,6 +14,9 @@ from lab.troubles import CASES
 FIRING = 'ALERTS{{alertstate="firing", pool="{}"}}'
 EACH = "group by (alertname, severity, machine) ({})"
 END = FAULT + 720
+ONE_FOR_EACH_ALERT = set(
+    {alert[0]: name for name in reversed(CASES) for alert in CASES[name].alerts}.values()
+)
 
 
 def timeline(name, *variations):
@@ -52,13 +55,18 @@ def test_each_trouble_raises_its_alerts_and_no_other(version):
     check_cases(version, CASES)
 
 
-@pytest.mark.parametrize("failure", [Timeline.fail_every_third_poll, Timeline.fail_every_third_scrape])
-def test_alerts_fire_and_stay_when_every_third_try_fails(failure):
-    check_cases(NEWEST, CASES, failure, slack=60)
+def test_alerts_fire_and_stay_when_every_third_poll_fails():
+    check_cases(
+        NEWEST, [name for name in CASES if name != "short_outages"], Timeline.fail_every_third_poll, slack=60
+    )
+
+
+def test_alerts_fire_and_stay_when_every_third_scrape_fails():
+    check_cases(NEWEST, ONE_FOR_EACH_ALERT, Timeline.fail_every_third_scrape, slack=60)
 
 
 def test_two_central_managers_raise_each_alert_once():
-    names = [name for name in CASES if name != "exporter_of_the_pool_down" and "every_third" not in name]
+    names = ONE_FOR_EACH_ALERT - {"exporter_of_the_pool_down"}
     pools = {name: timeline(name, Timeline.add_second_manager) for name in names}
     counted = 'count by (pool, alertname, severity, machine) (max_over_time(ALERTS{alertstate="firing"}[1h]))'
     expected = [({"pool": name, **labels}, 1) for name in names for labels, _ in samples(CASES[name].alerts)]

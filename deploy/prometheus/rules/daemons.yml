@@ -4,10 +4,15 @@ groups:
 - name: htcondor-daemons
   interval: 30s
   rules:
+  - record: address:htcondor_other_central_managers_up:count
+    expr: |
+      sum by (pool) (max_over_time(address:htcondor_central_manager_up:max[90s]))
+      - on (pool) group_right max_over_time(address:htcondor_central_manager_up:max[90s])
+
   - alert: HTCondorCollectorDown
     expr: |
       last_over_time(address:htcondor_central_manager_up:max[150s]) == 0
-      unless on (pool) last_over_time(address:htcondor_central_manager_up:max[150s]) == 1
+      unless address:htcondor_other_central_managers_up:count > 0
     for: 1m30s
     keep_firing_for: 2m
     labels:
@@ -27,7 +32,7 @@ groups:
   - alert: HTCondorCollectorDown
     expr: |
       last_over_time(address:htcondor_central_manager_up:max[150s]) == 0
-      and on (pool) last_over_time(address:htcondor_central_manager_up:max[150s]) == 1
+      and address:htcondor_other_central_managers_up:count > 0
     for: 1m30s
     keep_firing_for: 2m
     labels:

@@ -32,7 +32,7 @@ groups:
         daemon:htcondor_daemon:info{daemon="negotiator"}
         or last_over_time(htcondor_daemon_shutdown_timestamp_seconds{job="htcondor", daemon="negotiator"}[150s])
       )
-      and on (pool) last_over_time(address:htcondor_central_manager_up:max[150s]) == 1
+      and on (pool) max_over_time(address:htcondor_central_manager_up:max[150s]) == 1
       unless on (pool) pool:htcondor_negotiating:info
     for: 2m
     keep_firing_for: 2m
@@ -73,7 +73,7 @@ groups:
     expr: |
       schedd:htcondor_unrequested_jobs:max and on (pool, schedd) (
         last_over_time(schedd:htcondor_schedd_max_shadows:max[150s]) == 0
-        or (schedd:htcondor_schedd:info and on (pool) last_over_time(address:htcondor_central_manager_up:max[150s]) == 1 unless on (pool) pool:htcondor_negotiating:info)
+        or (schedd:htcondor_schedd:info and on (pool) max_over_time(address:htcondor_central_manager_up:max[150s]) == 1 unless on (pool) pool:htcondor_negotiating:info)
         or (
           schedd:htcondor_schedd:info
           and on (pool) last_over_time(pool:htcondor_machines:max[150s])
