@@ -12,7 +12,7 @@ from htcondor_exporter.collectors.base import Collector, Options, Subscription
 from htcondor_exporter.collectors.findings import FindingKind, Findings, Severity
 from htcondor_exporter.collectors.metrics import Counter, Gauge, Histogram
 from htcondor_exporter.runtime import page as published
-from htcondor_exporter.runtime.hub import Hub
+from htcondor_exporter.runtime.hub import Hub, SourceStatus
 from htcondor_exporter.runtime.state import CollectorState, State, StateError, StateFile
 from htcondor_exporter.sources.base import Delivery, Need, SourceError, SourceKey
 from lab import Page
@@ -61,6 +61,14 @@ def deliver(hub, schedd, jobs, now=0, checkpoint=None):
 
 def page(hub):
     return Page(published.Page(hub.families()).body().decode())
+
+
+def test_a_round_in_which_a_query_rests_does_not_make_its_values_look_newer():
+    hub, key = make_hub(), SourceKey("schedd", "a")
+    deliver(hub, "a", {"alice": 1}, now=10)
+    hub.finish_round(key, SourceStatus([NEED]), [NEED], 10)
+    hub.finish_round(key, SourceStatus([NEED]), [], 40)
+    assert hub.collectors[0].last_success == 10
 
 
 def test_a_failed_source_takes_what_was_copied_from_it_and_nothing_else():

@@ -106,12 +106,15 @@ class Hub:
     def fail(self, key: SourceKey, needs: Iterable[Need[Any]], error: SourceError, now: float) -> None:
         self.deliver(key, Delivery(dict.fromkeys(needs, error)), now)
 
-    def finish_round(self, key: SourceKey, status: SourceStatus, now: float) -> None:
+    def finish_round(
+        self, key: SourceKey, status: SourceStatus, answered: Iterable[Need[Any]], now: float
+    ) -> None:
+        """A need that was not due in this round is not `answered`: its values are no newer for it."""
         with self.lock:
             before = self.sources.get(key, status)
             status.last_success = now if status.error is None else before.last_success
             self.sources[key] = status
-            for hosted in {self._hosts[need] for need in status.needs}:
+            for hosted in {self._hosts[need] for need in answered}:
                 if hosted.error is None:
                     hosted.last_success = now
 

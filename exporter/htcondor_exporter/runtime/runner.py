@@ -84,7 +84,8 @@ class Runner:
             if error:
                 self._hub.fail(key, [need for need in needs if need not in self._answered], error, now)
             duration = time.monotonic() - self._began
-            self._hub.finish_round(key, SourceStatus(needs, str(error) if error else None, duration), now)
+            status = SourceStatus(needs, str(error) if error else None, duration)
+            self._hub.finish_round(key, status, self._answered, now)
             self._report(None, error)
 
     def _report(self, need: Need[Any] | None, error: SourceError | None) -> None:
