@@ -18,14 +18,16 @@ _P = TypeVar("_P", stats.Panel, timeseries.Panel, tables.Panel)
 
 DATASOURCE = kinds.DataSourceRef("prometheus", "${datasource}")
 _ROWS = 20
+_WIDTHS = {"pool": 80, "alertname": 250, "dashboard": 130, "status": 80, "event": 220, "run_there": 340}
 _GREY = "#6e7079"
 _COLORS = {
     "green": ("running", "claimed", "busy", "success", "done", "started", "matches", "completed"),
     "blue": ("idle", "unclaimed", "submitted", "queued", "success_unchecked"),
-    "orange": ("held", "draining", "drained", "exit_nonzero", "rejections"),
-    "red": ("failed", "signal", "lost"),
+    "yellow": ("wanted by idle jobs", "jobs considered", "runs ended", "preempting", "interrupted"),
+    "orange": ("stalled", "held", "draining", "drained", "exit_nonzero", "rejections"),
+    "red": ("failing", "stranded", "failed", "signal", "lost"),
     "purple": ("owner", "empty_output"),
-    _GREY: ("limit", "offline", "removed"),
+    _GREY: ("limit", "offline", "none", "unready"),
 }
 
 
@@ -178,6 +180,8 @@ def table(
     for index, (column, query) in enumerate(zip(columns, queries, strict=True)):
         panel.with_target(_target(index, query).instant().format(PromQueryFormat.TABLE))
         panel.override_by_name(column.title, _looks(column))
+    for label in filter(_WIDTHS.__contains__, names):
+        panel.override_by_name(_heading(label), _settings(**{"custom.width": _WIDTHS[label]}))
     for label, target in (links or {}).items():
         panel.override_by_name(_heading(label), _settings(links=[target.build()]))
     return panel

@@ -2,7 +2,7 @@
 
 from . import host_panels
 from .board import Lines, board
-from .panels import ANY_IS_BAD, ANY_WARNS, Column, Panel, graph, link, stat, table
+from .panels import ANY_IS_BAD, ANY_WARNS, Column, Limits, Panel, graph, link, stat, table
 from .promql import (
     EXPORTERS,
     MACHINE,
@@ -23,11 +23,17 @@ _RULES_RUN = recorded("instance:htcondor_exporter:info")
 _PRESENT = recorded("daemon:htcondor_daemon_present:max", MACHINE)
 _RESPONDING = recorded("daemon:htcondor_daemon_responding:max", MACHINE)
 _CLAIMED = 'state="claimed"'
+_AGES = ("0-10m", "10m-1h", "1h-6h", "6h-1d", "1d-7d", "7d+")
 _IDLE = 'status="idle"'
 
 
 def _firing(*matchers: str) -> str:
     return recorded("ALERTS", 'alertname=~"HTCondor.+"', 'alertstate="firing"', *matchers)
+
+
+def _alert_count(title: str, description: str, severity: str, limits: Limits) -> Panel:
+    rows = once(_firing(f'severity="{severity}"'), "alertname", "machine")
+    return stat(title, description, f"count({rows}) or {zero_if(_RULES_RUN)}", limits)
 
 
 def _alerts() -> Panel:
@@ -47,7 +53,7 @@ def _alerts() -> Panel:
         ),
         links={"alertname": onward, "dashboard": onward},
         all_clear=("No alert is firing", _RULES_RUN),
-    ).height(8)
+    ).height(7)
 
 
 def _use(title: str, metric: str) -> Panel:
@@ -68,18 +74,8 @@ def _jobs(status: str, description: str, see: str) -> Panel:
 
 _WRONG: Lines = [
     [
-        stat(
-            "Critical alerts",
-            "Firing now. Each is worth waking someone.",
-            "count({}) or {}".format(_firing('severity="critical"'), zero_if(_RULES_RUN)),
-            ANY_IS_BAD,
-        ),
-        stat(
-            "Warnings",
-            "Firing now. Each is worth a ticket.",
-            "count({}) or {}".format(_firing('severity="warning"'), zero_if(_RULES_RUN)),
-            ANY_WARNS,
-        ),
+        _alert_count("Critical alerts", "Firing now. Each is worth waking someone.", "critical", ANY_IS_BAD),
+        _alert_count("Warnings", "Firing now. Each is worth a ticket.", "warning", ANY_WARNS),
         stat(
             "Collectors down",
             "Entries of COLLECTOR_HOST that answer no exporter. With none left, no job is matched.",
@@ -184,7 +180,8 @@ _DEMAND: Lines = [
         graph(
             "Idle jobs by their wait",
             "A growing band of old jobs is work that will never match.",
-            {"{{age}}": f"sum by (age) ({of_schedds('jobs_by_age', _IDLE)})"},
+            {age: "sum({}) > 0".format(of_schedds("jobs_by_age", _IDLE, f'age="{age}"')) for age in _AGES}
+            | {"none": f"sum({of_schedds('jobs_by_age', _IDLE)}) == 0"},
             stacked=True,
         ),
         graph(
