@@ -19,7 +19,8 @@ _ROTATION_EVENT = "log_rotated"
 _TAGS = r"(?:\((?:pid:(?P<pid>\d{1,10})|(?:fd|tid|cid|bt):[-\w:]+|D_[\w:|]+)\) )*"
 _USUAL_STAMP_AND_TAGS = r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d (?:\(pid:\d{1,10}\) |)(?![. ]|\([a-zD])"
 _SHADOW_PREFIX = r"(?:\((?:(?P<job>\d+\.-?\d+)|\?\.\?)\) \((?P<shadow>\d{1,10})(?:>\d+|)\): ?|)"
-_SLOT_PREFIX = r"(?:(?P<slot>[a-z]+\d+(?:_\d+|))(?:\[(?P<job>\d+\.\d+)\]|): |)"
+# A site may give its slots any name, and a fetched job has the id -1.-1.
+_SLOT_PREFIX = r"(?:(?P<slot>[\w-]++(?<=\d))(?:\[(?:(?P<job>\d+\.\d+)|[-\d.]+)\]|): |)"
 _PREFIXES = {"ShadowLog": _SHADOW_PREFIX, "StartLog": _SLOT_PREFIX}
 _SLOT_IN_FILE_NAME = re.compile(r"\.(slot\d+(?:_\d+)?)[^/]*$")
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
@@ -153,7 +154,11 @@ class LogMessage:
     def case(self) -> Hashable:
         """Equal for a file's messages of one wording, job, slot and fields but `pid`, and quick to get."""
         grammar, match = self._block.grammar, self._match
-        fields = match.lastindex, match.group(*grammar.meanings[match.lastindex].telling)
+        fields = (
+            self._block.position.path,
+            match.lastindex,
+            match.group(*grammar.meanings[match.lastindex].telling),
+        )
         return (fields, self._from_header("job"), self._from_header("slot")) if grammar.has_prefix else fields
 
     @property

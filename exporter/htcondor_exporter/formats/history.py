@@ -5,6 +5,7 @@ import re
 from functools import cached_property
 
 from htcondor_exporter.formats.reader import Position, Reader, Reading
+from htcondor_exporter.formats.stamps import END_OF_TIME
 
 # HTCondor escapes the quotes in a string, so no string can hold the bare one after `Owner`.
 _BANNER = re.compile(rb'\n\*\*\* (?:(?P<type>[A-Z_]+) )?[\w =.-]{0,200}\bOwner ?= ?"[^\n]{0,2000}\n')
@@ -30,7 +31,8 @@ class HistoryRecord:
         """When it was written."""
         if written := _CURRENT_TIME.search(self._banner[0]):
             return int(written[1])
-        return self.number("EpochWriteDate") or self.number("CompletionDate") or self._left_queue()
+        time = self.number("EpochWriteDate") or self.number("CompletionDate") or self._left_queue()
+        return time if time and 0 < time < END_OF_TIME else None
 
     @property
     def position(self) -> Position:

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache
 
+END_OF_TIME = 10**10
+"""A later time is damage, and may be more than a `datetime` holds."""
+
 _DAY = 24 * 3600
 _DISORDER = 60
 """How far a stamp may lie before the one above it, or from the moment at which it was read."""
 _A_LEAP_DAY = 951_782_400
-_END_OF_TIME = 10**10
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 _TIME = r"(?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d)"
@@ -144,7 +146,7 @@ class Clock:
             if fields.get("day") == "29":
                 years.append(next(year for year in range(near, 0, -1) if calendar.isleap(year)))
         times = (time for year in years for time in self._times(year, fields))
-        return sorted({time + fraction for time in times if 0 < time < _END_OF_TIME})
+        return sorted({time + fraction for time in times if 0 < time < END_OF_TIME})
 
     def _times(self, year: int, fields: dict[str, str]) -> list[float]:
         try:

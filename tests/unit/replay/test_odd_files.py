@@ -103,3 +103,14 @@ def test_a_hold_that_writes_two_lines_counts_once(replay, write):
         "12/25/26 11:00:00 Job 1.0 put on hold: Cannot expand $$ expression (Gpu).\n"
     )
     assert replay(write("SchedLog", text)).page.sum(_EVENTS, event="job_held") == 1
+
+
+@pytest.mark.parametrize("slot", ["slot1_2[1.0]", "slot12[-1.-1]", "GPU1_1", "big_slot2"])
+def test_a_slot_of_any_name(replay, write, slot):
+    log = write("StartLog", f"12/25/26 11:00:00 {slot}: State change: claim lease expired (gone?)\n")
+    assert replay(log).page.sum(_EVENTS, event="claim_lease_expired") == 1
+
+
+def test_a_job_that_ended_beyond_the_calendar(replay, write, history):
+    damaged = re.sub(r"CompletionDate = \d+( CurrentTime = \d+)?", "CompletionDate = 99999999999999", history)
+    assert "6 jobs" in replay(write("history", damaged), output="summary").out
