@@ -12,7 +12,7 @@ from htcondor_exporter.cli.replay_summary import print_summary, printable
 from htcondor_exporter.cli.settings import Settings
 from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.runtime.page import Page
-from htcondor_exporter.runtime.replay import replay, replayed_families
+from htcondor_exporter.runtime.replay import replay
 from htcondor_exporter.runtime.replay_backfill import Backfill
 from htcondor_exporter.sources.saved.account import Account
 
@@ -41,7 +41,7 @@ def run(settings: Settings, paths: Sequence[str], output_format: str) -> int:
     if backfill:
         sys.stdout.buffer.writelines(backfill.finish())
     elif output_format == "metrics":
-        sys.stdout.buffer.write(Page(replayed_families(hub)).body())
+        sys.stdout.buffer.write(Page(hub.families()).body())
     else:
         print_summary(account, hub.findings, zone)
     return 1 if faults else 0

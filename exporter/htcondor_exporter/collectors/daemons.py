@@ -150,6 +150,7 @@ class Daemons(Collector):
         self._memory = context.remember(_Memory)
         self._roster = Roster(self._memory.roster, self._options.forget_after, self._is_ephemeral)
         self._answered_from: dict[Daemon, str] = {}
+        self._replaying = context.replaying
         self._no_own_ad_since: float | None = 0 if context.replaying else None
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
@@ -246,7 +247,9 @@ class Daemons(Collector):
     def _response(self, daemon: Daemon, *, answered: bool) -> Iterator[Sample]:
         listed = self._roster.entries.get(daemon)
         machine = listed.machine if listed else self._answered_from.get(daemon)
-        yield RESPONDING(answered, *daemon)
+        # A saved ad does not show that its daemon answered: a collector keeps the ad of one that hangs.
+        if not self._replaying:
+            yield RESPONDING(answered, *daemon)
         yield INFO(1, *daemon, machine or daemon.name.rpartition("@")[2])
 
     def _on_collector_ad(self, answer: Answer) -> Iterator[Sample]:

@@ -64,7 +64,6 @@ _FINDINGS = {_FAILING: BLACK_HOLE, _EMPTY: EMPTY_OUTPUT}
 _BAD = (Outcome.EXIT_NONZERO, Outcome.SIGNAL, Outcome.EMPTY_OUTPUT)
 # Past the cap. A user who fails everywhere may use up the first, and still leaves room for a suspect.
 _NAMES_FOR_THE_FAILING, _NAMES_FOR_SUSPECTS = 500, 1000
-_RUNS_KEPT_TO_SPOT_REPEATS = 50_000
 
 
 class _Memory(msgspec.Struct):
@@ -83,15 +82,11 @@ class Machines(Collector):
         self._memory = context.remember(_Memory)
         self._replaying = context.replaying
         self._comparisons: defaultdict[str, dict[str, Comparison]] = defaultdict(dict)
-        self._compared: dict[tuple[object, ...], None] = {}
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
         epochs, history = FileKind.EPOCH_HISTORY, FileKind.HISTORY
         yield Subscription(HistoryRecords(epochs), self._count_and_compare)
         yield Subscription(HistoryRecords(history, unless=epochs), self._count_and_compare)
-        if self._replaying:
-            # Epoch history rotates sooner, so a saved history often reaches further back.
-            yield Subscription(HistoryRecords(history), self._only_compare)
 
     def _count_and_compare(self, batch: Batch[HistoryRecord]) -> Iterator[Sample]:
         schedd = batch.file.schedd or UNKNOWN
@@ -103,14 +98,8 @@ class Machines(Collector):
             self.tally.add(RUNS, schedd, run.machine, run.outcome.value, beyond_cap=room)
         return self._verdicts(schedd, batch.time)
 
-    def _only_compare(self, batch: Batch[HistoryRecord]) -> Iterator[Sample]:
-        schedd = batch.file.schedd or UNKNOWN
-        for run in filter(None, map(run_of, batch.entries)):
-            self._compare(schedd, run, batch.time)
-        return self._verdicts(schedd, batch.time)
-
     def _compare(self, schedd: str, run: Run, now: float) -> None:
-        if run.outcome is Outcome.INTERRUPTED or (self._replaying and self._is_repeat(schedd, run)):
+        if run.outcome is Outcome.INTERRUPTED:
             return
         time = min(run.ended or now, now)
         failed = run.outcome in (Outcome.EXIT_NONZERO, Outcome.SIGNAL)
@@ -125,15 +114,6 @@ class Machines(Collector):
         # A replay's batch may span days, and only the verdicts at its end would be seen.
         if self._replaying:
             self._judge(schedd, time)
-
-    def _is_repeat(self, schedd: str, run: Run) -> bool:
-        key = (schedd, run.job, run.started)
-        if key in self._compared:
-            return True
-        self._compared[key] = None
-        if len(self._compared) > _RUNS_KEPT_TO_SPOT_REPEATS:
-            del self._compared[next(iter(self._compared))]
-        return False
 
     def _judge(self, schedd: str, now: float) -> None:
         for symptom, kind in _FINDINGS.items():

@@ -35,6 +35,8 @@ class FileHeader(NamedTuple):
     created: int
     sequence: int
     """One more than that of the file before."""
+    lasting: str
+    """The part of its text that stays the same when it is rewritten, just before the file rotates."""
 
 
 @dataclass(slots=True)
@@ -54,7 +56,7 @@ class JobEvent:
 def file_header(head: str) -> FileHeader | None:
     """The header in a text that starts with one."""
     found = _FILE_HEADER.search(head)
-    return FileHeader(int(found[1]), int(found[2])) if found else None
+    return FileHeader(int(found[1]), int(found[2]), found[0]) if found else None
 
 
 def looks_like_events(head: str) -> bool:

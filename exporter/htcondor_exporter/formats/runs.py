@@ -23,14 +23,12 @@ class Outcome(StrEnum):
 
 
 class Run(NamedTuple):
-    job: tuple[float | None, float | None]
     machine: str
     outcome: Outcome
     stdout_arrived: bool
     """Stdout was the only file sent back, and was not empty."""
     workload: int
     """The same for jobs that should fare alike."""
-    started: float | None
     ended: float | None
 
 
@@ -43,12 +41,10 @@ def run_of(record: HistoryRecord) -> Run | None:
         return None
     outcome = _outcome(record)
     return Run(
-        job=(record.number("ClusterId"), record.number("ProcId")),
         machine=slot.rpartition("@")[2][:255],
         outcome=outcome,
         stdout_arrived=outcome is Outcome.SUCCESS and _sent_stdout_alone(record),
         workload=_workload(record),
-        started=record.number("JobCurrentStartDate"),
         ended=record.time,
     )
 

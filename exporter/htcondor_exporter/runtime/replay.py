@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from datetime import tzinfo
 from typing import Protocol
 
-from htcondor_exporter.collectors.daemons import RESPONDING
 from htcondor_exporter.runtime.hub import BAD_VALUES, Hub
-from htcondor_exporter.runtime.page import Family
 from htcondor_exporter.sources.base import Delivery
 from htcondor_exporter.sources.saved.account import Account
 from htcondor_exporter.sources.saved.survey import replay_steps
@@ -41,8 +39,3 @@ def replay(
             "saved ads", f"some have no usable {', '.join(unusable)}, which leaves them out of a metric"
         )
     return list(faults)
-
-
-def replayed_families(hub: Hub) -> list[Family]:
-    """A saved ad does not show that its daemon answered: a collector keeps the ad of one that hangs."""
-    return [family for family in hub.families() if family.metric is not RESPONDING]

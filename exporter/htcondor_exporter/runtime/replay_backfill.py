@@ -10,7 +10,6 @@ from typing import Any
 from htcondor_exporter.collectors.metrics import Histogram, Labels, Metric, Value
 from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.runtime.page import Family
-from htcondor_exporter.runtime.replay import replayed_families
 from htcondor_exporter.sources.base import Need, SourceKey
 from htcondor_exporter.sources.needs import Answer
 from htcondor_exporter.sources.saved.timeline import Step
@@ -84,7 +83,7 @@ class Backfill:
                 self._spans[-1] = range(self._spans[-1].start, step)
 
     def _sample(self, step: int) -> None:
-        families = {family.metric: family for family in replayed_families(self._hub)}
+        families = {family.metric: family for family in self._hub.families()}
         for metric in families.keys() | self._families.keys():
             now, before = families.get(metric), self._families.get(metric)
             if now is not before:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from htcondor_exporter.formats.events import file_header
 from htcondor_exporter.formats.reader import Reader, Reading
 from htcondor_exporter.formats.stamps import Clock
 from htcondor_exporter.sources.files.feed import Feed
@@ -19,7 +20,6 @@ _CHUNK = 1 << 20
 _HEAD = 2048
 _TAIL = 256
 _SAMPLE = 64 << 10
-_EVENT_LOG_HEADER = re.compile(rb"Global JobLog: ctime=\d+ id=\S+ sequence=(\d{1,18})")
 _FAREWELL = re.compile(rb'Saving log file to "')
 
 Identity = tuple[int, int]
@@ -133,12 +133,12 @@ class Generation:
     def _mark_at(self, offset: int) -> Mark:
         head = self._read(0, min(offset, _HEAD))
         start = max(0, offset - _TAIL)
-        # An event log's header is rewritten in place before it rotates; only its id and sequence stay.
-        header = _EVENT_LOG_HEADER.search(head) if self._feed.spec.kind is FileKind.EVENT_LOG else None
+        is_event_log = self._feed.spec.kind is FileKind.EVENT_LOG
+        header = file_header(head.decode(errors="replace")) if is_event_log else None
         if header:
-            head, start = header[0], min(offset, max(start, _HEAD))
+            head, start = header.lasting.encode(), min(offset, max(start, _HEAD))
         tail = self._read(start, offset - start)
-        sequence = int(header[1]) if header else None
+        sequence = header.sequence if header else None
         return Mark(self.identity[1], offset, zlib.crc32(head), zlib.crc32(tail), sequence)
 
     def _read(self, offset: int, length: int) -> bytes:
