@@ -19,7 +19,7 @@ INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: faults fuzz soak dashboards rules drill help test unit lint packages test-install demo break reference
+.PHONY: bench faults fuzz soak dashboards rules drill help test unit lint packages test-install demo break reference
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -68,6 +68,15 @@ soak: $(INSTALLED) ## Watch a busy pool for MINUTES, and check that nothing grow
 fuzz: $(INSTALLED) ## Run atheris on each parser, or on those in TARGETS, for FUZZ_SECONDS
 	umask 022 && $(BIN)/pip install --quiet --disable-pip-version-check 'atheris>=3'
 	PYTHONPATH=tests $(BIN)/python -m fuzz $(FUZZ_SECONDS) $(TARGETS)
+
+bench: $(INSTALLED) $(BIN)/mtail ## Measure the exporter beside its peers, or only ROWS; 30 minutes, and needs root
+	PYTHONPATH=tests $(BIN)/python -m bench $(ROWS)
+
+# Unpacked, since installing Debian's package would start a service.
+$(BIN)/mtail: | $(INSTALLED)
+	[ "$$(id -u)" != 0 ] || apt-get update -q
+	cd $(BIN) && apt-get download -q mtail && dpkg-deb --fsys-tarfile mtail_*.deb \
+		| tar -x --strip-components=3 ./usr/bin/mtail && rm mtail_*.deb
 
 reference: $(INSTALLED) ## Write the metric reference from the declarations
 	$(BIN)/python -m htcondor_exporter.cli.reference docs

@@ -1,0 +1,1 @@
+"""`make bench`: the exporter beside its peers. Benchmarks, not tests: only a wrong answer fails one."""

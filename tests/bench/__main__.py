@@ -1,0 +1,59 @@
+"""Run the rows, each at a tenth of its size and in full, and print a Markdown table for each."""
+
+import argparse
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from bench import idle, jobs, logs, schedd, scrape, slots
+from bench.pools import Pools
+from lab import UnavailableError
+
+_ROWS = {"slots": slots, "jobs": jobs, "logs": logs, "scrape": scrape, "schedd": schedd, "idle": idle}
+_MOSTLY_WAITING = (schedd, idle)
+
+
+def run(name, pools, *, tenth_only=False):
+    row = _ROWS[name]
+    sizes = [row.SIZE // 10] if tenth_only else [row.SIZE // 10, row.SIZE]
+    with ThreadPoolExecutor() as threads:
+        columns = list((threads.map if row in _MOSTLY_WAITING else map)(partial(row.measure, pools), sizes))
+    lines = [[name, *(f"{size:,} {row.UNIT}" for size in sizes), "Target"], ["---"] * (len(sizes) + 2)]
+    for figures in zip(*columns, strict=True):
+        verdict = "" if tenth_only else _verdict(figures[-1])
+        lines.append([figures[0].name, *(_rounded(each.value) for each in figures), verdict])
+    table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    print(f"{row.__doc__} Load average: {os.getloadavg()[0]:.1f}.\n\n{table}\n", flush=True)
+
+
+def _verdict(figure):
+    if figure.at_most is not None:
+        return f"at most {figure.at_most}: {'met' if figure.value <= figure.at_most else 'MISSED'}"
+    if figure.at_least is not None:
+        return f"at least {figure.at_least}: {'met' if figure.value >= figure.at_least else 'MISSED'}"
+    return ""
+
+
+def _rounded(value):
+    return f"{float(f'{value:.3g}'):,.10g}"
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(_ROWS)}; all by default")
+    parser.add_argument("--tenth", action="store_true", help="only at a tenth of the size")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.rows if name not in _ROWS]:
+        parser.error(f"there is no row {unknown[0]}; choose from {', '.join(_ROWS)}")
+    os.umask(0o022)
+    try:
+        with Pools() as pools:
+            for name in arguments.rows or _ROWS:
+                run(name, pools, tenth_only=arguments.tenth)
+    except UnavailableError as error:
+        sys.exit(f"bench: {error}")
+
+
+if __name__ == "__main__":
+    main()

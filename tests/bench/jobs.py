@@ -1,0 +1,53 @@
+"""One cycle over a queue, beside `condor_q -af` of the same attributes."""
+
+import resource
+from collections import Counter
+from statistics import median
+
+from bench.measure import Figure, our_cycle, same
+
+SIZE, UNIT = 100_000, "jobs"
+
+_ATTRIBUTES = (
+    *("JobStatus", "AccountingGroup", "RequestCpus", "User", "HoldReasonCode", "RequestGPUs", "JobUniverse"),
+    *("WantParallelScheduling", "Managed", "DeferralTime", "JobCoolDownExpiration", "EnteredCurrentStatus"),
+    *("NumHolds", "NumJobStarts", "NumShadowStarts"),
+)
+_STATUSES = {"1": "idle", "5": "held"}
+
+
+def measure(pools, size):
+    pool, truth = pools.with_jobs(size)
+    ours, page = our_cycle(pool, "jobs", alone=True)
+    costs, listings = zip(*(_condor_q(pool) for _ in range(3)), strict=True)
+    default_set, _ = our_cycle(pool, "jobs", alone=False)
+
+    jobs, cpus = Counter(), Counter()
+    for status, account, requested, *_ in map(str.split, listings[0].splitlines()):
+        jobs[f"{account}@pool.test", _STATUSES[status]] += 1
+        cpus[_STATUSES[status]] += int(requested)
+    served = page.series("htcondor_submitter_jobs")
+    same("jobs", {(each.labels["submitter"], each.labels["status"]): each.value for each in served}, jobs)
+    same("requested CPUs", page.by("htcondor_requested_cpus", "status"), cpus)
+    same("jobs by age", page.by("htcondor_jobs_by_age", "status"), truth["jobs_by_status"])
+    return [
+        Figure("CPU seconds, ours with `jobs` alone", ours.cpu),
+        Figure("CPU seconds, condor_q", median(costs)),
+        Figure("ratio of CPU", ours.cpu / median(costs), at_most=0.1),
+        Figure("CPU seconds, the default collectors", default_set.cpu),
+        Figure("peak MB, the default collectors", default_set.peak_mb),
+    ]
+
+
+def _condor_q(pool):
+    """Its CPU seconds, less those of entering the pool's tree, and what it printed."""
+    start = _cpu_of_children()
+    pool.run("true")
+    entered = _cpu_of_children()
+    listing = pool.run("condor_q", "-allusers", "-af", *_ATTRIBUTES, timeout=900).stdout
+    return (_cpu_of_children() - entered) - (entered - start), listing
+
+
+def _cpu_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

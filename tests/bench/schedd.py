@@ -1,0 +1,35 @@
+"""The load that the default settings put on a schedd with a long queue."""
+
+import time
+
+from bench.measure import Figure, cpu_seconds, same, started
+
+SIZE, UNIT = 100_000, "jobs"
+
+_WINDOW = 300
+"""Ten rounds, and one turn of the slow queries."""
+_BETWEEN_ROUNDS = 15
+
+
+def measure(pools, size):
+    pool, truth = pools.with_jobs(size)
+    schedd = pool.pid("schedd")
+    with started(pool, interval=None) as exporter:
+        time.sleep(_BETWEEN_ROUNDS)
+        cpu, ours, forks = cpu_seconds(schedd), cpu_seconds(exporter.pid), _queries(pool)
+        time.sleep(_WINDOW)
+        cpu, ours = cpu_seconds(schedd) - cpu, cpu_seconds(exporter.pid) - ours
+        forks = _queries(pool) - forks
+        same("jobs", exporter.scrape().by("htcondor_jobs", "status"), truth["jobs_by_status"])
+    return [
+        Figure("% of a core, the schedd and its workers", cpu / _WINDOW * 100, at_most=2),
+        Figure("forks a minute", forks / _WINDOW * 60),
+        Figure("% of a core, the exporter", ours / _WINDOW * 100),
+    ]
+
+
+def _queries(pool):
+    """The schedd's own count of queries over its queue, for each of which it forks."""
+    (listed,) = pool.ads("condor_status", "-schedd")
+    (ad,) = pool.ads("condor_status", "-schedd", "-direct", listed["MyAddress"], "-statistics", "All:2")
+    return sum(ad.get(f"DCCommand_QUERY_JOB_ADS{variant}", 0) for variant in ("", "_WITH_AUTH"))
