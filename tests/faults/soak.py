@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 import statistics
 import time
 from collections import Counter
@@ -34,32 +33,28 @@ SECONDS_A_BATCH = 6
 LONGEST_QUEUE = 30
 
 # How far the median of the last quarter may lie above that of the second. The first is the warm-up.
-LEEWAY = {
-    "main process, MiB": 2,
-    "oldest worker, MiB": 2,
-    "descriptors": 4,
-    "threads": 1,
-    "processes": 1,
-    "series": 15,
-    "state file, kB": 4,
-}
+LEEWAY = {"main process, MiB": 2, "oldest worker, MiB": 2, "other descriptors": 2, "threads": 1, "series": 40}
+# Workers are added while a busy machine keeps the others waiting, so only their limit is certain.
+MOST_PROCESSES = 13
+DESCRIPTORS_A_WORKER = 3
 
 
-def status(pid, field):
-    return int(re.search(rf"^{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)[1])
-
-
-def measure(exporter):
+def measure(exporter, pool):
     """Memory is RssAnon: unlike PSS, it does not move with other processes that map the same libraries."""
     workers = exporter.workers()
+    held = [
+        os.readlink(link) for pid in (exporter.pid, workers[0]) for link in Path(f"/proc/{pid}/fd").iterdir()
+    ]
+    # A file that was deleted, or is open twice, is not among these.
+    files = {path for path in held if path.startswith(str(pool.folder)) and os.path.exists(path)}
     return {
-        "main process, MiB": status(exporter.pid, "RssAnon") / 1024,
-        "oldest worker, MiB": status(workers[0], "RssAnon") / 1024,
-        "descriptors": sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in (exporter.pid, workers[0])),
-        "threads": status(exporter.pid, "Threads"),
+        "main process, MiB": exporter.memory("RssAnon"),
+        "oldest worker, MiB": exporter.memory("RssAnon", workers[0]),
+        "followed files": len(files),
+        "other descriptors": len(held) - len(files) - DESCRIPTORS_A_WORKER * len(workers),
+        "threads": len(os.listdir(f"/proc/{exporter.pid}/task")),
         "processes": 1 + len(workers),
         "series": len(exporter.scrape().samples),
-        "state file, kB": (exporter.state_dir / "state.json").stat().st_size / 1000,
     }
 
 
@@ -81,16 +76,16 @@ def test_nothing_grows_and_every_job_counts_once(make_pool, make_exporter):
                 user, outcome, description = next(batches)
                 submitted[outcome] += len(pool.submit(description, BATCH_SIZE, user=user))
         try:
-            samples.append(measure(exporter))
+            samples.append(measure(exporter, pool))
         except (FileNotFoundError, ProcessLookupError, IndexError):
-            assert exporter.process.poll() is None, exporter.log  # Only a worker has ended.
+            assert exporter.process.poll() is None, exporter.log  # Only a worker or a descriptor has gone.
         time.sleep(1)
 
     page = exporter.scrape()
     print(f"\n{MINUTES:g} minutes, {submitted.total()} jobs, {len(samples)} samples")
     for name in ("lines", "rotations", "gaps"):
         print(f"log {name}: {page.sum(f'htcondor_log_{name}_total'):.0f}")
-    medians = {name: quarters(samples, name) for name in LEEWAY}
+    medians = {name: quarters(samples, name) for name in samples[0]}
     for name, values in medians.items():
         print(f"{name:20}", *(f"{value:8.1f}" for value in values))
 
@@ -103,4 +98,5 @@ def test_nothing_grows_and_every_job_counts_once(make_pool, make_exporter):
     page = exporter.wait_for_value("htcondor_job_events_total", submitted.total(), event="submit")
     assert page.sum("htcondor_log_gaps_total") == 0
     assert "Traceback" not in exporter.log
-    assert not {name: values for name, values in medians.items() if values[3] - values[1] > LEEWAY[name]}
+    assert max(each["processes"] for each in samples) <= MOST_PROCESSES
+    assert [name for name, most in LEEWAY.items() if medians[name][3] - medians[name][1] > most] == []

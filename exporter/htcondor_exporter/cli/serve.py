@@ -1,5 +1,6 @@
 """`serve` and `once`: the exporter's life from start to signal."""
 
+import ctypes
 import gc
 import logging
 import signal
@@ -21,6 +22,8 @@ from htcondor_exporter.web.routes import Routes
 from htcondor_exporter.web.server import Server
 
 _log = logging.getLogger(__name__)
+
+_M_ARENA_MAX = -8
 
 
 def web_guard(settings: Settings) -> Guard:
@@ -87,6 +90,8 @@ def _tune_interpreter() -> None:
     # A block of a log is thousands of objects that die together, and need no search for cycles.
     gc.freeze()
     gc.set_threshold(20_000)
+    # Under the GIL more heaps gain nothing, and each would stay as large as its threads ever made it.
+    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _reload(exporter: Exporter, at_start: Settings, load_again: Callable[[], Settings]) -> None:
