@@ -30,6 +30,23 @@ class Site(NamedTuple):
         ]
 
 
+def _restore_default_timers(pool):
+    """Only now that it is up: a first update that a busy machine loses would not be repeated for minutes."""
+    pool.config_file.write_text(_SHORTENED_TIMER.sub("", pool.config_file.read_text()))
+    pool.reconfig()
+    for asked, default in (
+        (("-negotiator", "NEGOTIATOR_INTERVAL"), "60"),
+        (("-schedd", "UPDATE_INTERVAL"), "300"),
+    ):
+        pool.wait_for(
+            lambda asked=asked: pool.run("condor_config_val", *asked, check=False).stdout.strip(),
+            default.__eq__,
+            what=f"the default of {asked}",
+            timeout=180,
+            interval=2,
+        )
+
+
 @pytest.fixture
 def make_site(request, make_exporter, make_prometheus):
     def started(service):
@@ -40,12 +57,10 @@ def make_site(request, make_exporter, make_prometheus):
         # One at a time, since starting is what takes CPU.
         with open(__file__) as turn:
             fcntl.flock(turn, fcntl.LOCK_EX)
-            pool = kind(NEWEST, config, scripts=faults.SCRIPTS)
-            pool.config_file.write_text(_SHORTENED_TIMER.sub("", pool.config_file.read_text()))
-            assert (pool.param("NEGOTIATOR_INTERVAL"), pool.param("UPDATE_INTERVAL")) == ("60", "300")
-            started(pool)
+            pool = started(kind(NEWEST, config, scripts=faults.SCRIPTS))
         if faults.FETCH_HOOK in config:
-            pool.reconfig()  # Or the first fetch waits for the startd's first periodic update.
+            pool.wait_for((pool.work_dir / "fetched").exists, what="a first fetch", timeout=180)
+        _restore_default_timers(pool)
         exporter = make_exporter(pool, *flags, interval=None)
         alertmanager = started(Alertmanager())
         prometheus = make_prometheus(
@@ -57,8 +72,6 @@ def make_site(request, make_exporter, make_prometheus):
             timeout=400,
             interval=3,
         )
-        if faults.FETCH_HOOK in config:
-            pool.wait_for((pool.work_dir / "fetched").exists, what="a good fetch", timeout=400)
         return Site(pool, exporter, prometheus, alertmanager)
 
     return make
