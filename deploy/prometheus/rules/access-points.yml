@@ -58,6 +58,7 @@ groups:
       ) > 0
 
   # The schedd's own statistics must bear the log out: it tries far more often than a shadow starts.
+  # They come later than the log, so the warning waits for them.
   - alert: HTCondorShadowSpawnFailing
     expr: |
       machine:htcondor_shadow_spawn_failures:increase3m >= 3
@@ -94,7 +95,7 @@ groups:
           > ignoring (timer) 2 * last_over_time(schedd:htcondor_schedd_shadows_started:rate5m[150s])
         )
       )
-    for: 1m
+    for: 3m
     keep_firing_for: 2m
     labels:
       severity: warning
