@@ -53,7 +53,9 @@ DRILLS = {
     "hung_negotiator": Drill(
         faults.hung_negotiator, "HTCondorDaemonSilent", muted=("HTCondorJobsNotNegotiated",)
     ),
-    "hung_collector": Drill(faults.hung_collector, "HTCondorCollectorDown", muted=("HTCondorDaemonSilent",)),
+    "hung_collector": Drill(
+        faults.hung_collector, "HTCondorCollectorDown", muted=("HTCondorJobsNotNegotiated",)
+    ),
 }
 
 
