@@ -221,7 +221,7 @@ class Logs(Collector):
         cases: dict[Hashable, list[LogMessage]] = {}
         rest: list[LogMessage] = []
         for message in reversed(messages):
-            case = message.case
+            case = message.case()
             if case in cases or len(cases) < KEPT_OF_EACH_KIND:
                 cases.setdefault(case, []).append(message)
             else:

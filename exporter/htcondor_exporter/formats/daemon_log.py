@@ -3,10 +3,9 @@
 import copy
 import re
 from bisect import bisect_right
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import NamedTuple
 
 from htcondor_exporter.formats.catalog import messages_of
 from htcondor_exporter.formats.message import Message, Wording
@@ -27,13 +26,16 @@ _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
 _LINES_SEARCHED_FOR_A_STAMP = 1000
 
 
-class _Meaning(NamedTuple):
+@dataclass(frozen=True, eq=False, slots=True)
+class _Meaning:
     message: Message
     wording: Wording
-    groups: Mapping[str, int]
-    """The numbers that the wording's named groups have in `known_lines`."""
-    telling: tuple[int, ...]
-    """The groups that tell one case from another; never none, since the closing one is among them."""
+    names: Sequence[str]
+    """Of the wording's groups, with `pid` last."""
+    groups: Sequence[int]
+    """Their numbers in `known_lines`, padded with the closing one so that `group` gives a tuple."""
+    telling: int
+    """How many of them tell one case from another: all but `pid`."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,11 @@ def _grammar(log: str, time_format: str | None) -> _Grammar:
     closing = 0
     for message, wording in sorted(wordings, key=lambda pair: pair[1].bare):
         branches[wording.bare].append(_GROUP_NAME.sub("(", wording.pattern) + "()")
-        names = _GROUP_NAME.findall(wording.pattern)
-        groups = {name: number for number, name in enumerate(names, closing + 1)}
-        closing += len(names) + 1
-        telling = (*(number for name, number in groups.items() if name != "pid"), closing)
-        meanings[closing] = _Meaning(message, wording, groups, telling)
+        numbers = {name: at for at, name in enumerate(_GROUP_NAME.findall(wording.pattern), closing + 1)}
+        closing += len(numbers) + 1
+        names = sorted(numbers, key="pid".__eq__)
+        groups = (*(numbers[name] for name in names), closing, closing)
+        meanings[closing] = _Meaning(message, wording, names, groups, len(numbers.keys() - {"pid"}))
     headed, bare = ("|".join(group) or "(?!)" for group in branches.values())
     header = without_names(rf"{start}{prefix}[ \t]*")
     return _Grammar(
@@ -127,43 +129,42 @@ class _Block:
 class LogMessage:
     """A line that the catalog knows. Most are only counted, so all but `event` is worked out when asked."""
 
-    __slots__ = ("_block", "_match", "event")
+    __slots__ = ("_block", "_meaning", "_start", "_texts", "event")
 
-    def __init__(self, event: str, match: re.Match[bytes], block: _Block) -> None:
-        self.event = event
-        self._match = match
+    def __init__(self, match: re.Match[bytes], block: _Block) -> None:
+        # The match itself has room for the groups of every wording: too large to keep.
+        meaning = self._meaning = block.grammar.meanings[match.lastindex]
+        self.event = meaning.message.event
+        self._texts: tuple[bytes, ...] = match.group(*meaning.groups)
+        self._start = match.start()
         self._block = block
 
     @property
     def entry(self) -> Message:
-        return self._block.grammar.meanings[self._match.lastindex].message
+        return self._meaning.message
 
     @property
     def fields(self) -> dict[str, str]:
         """The wording's named groups and fixed fields. They are users' text."""
-        _, wording, groups, _ = self._block.grammar.meanings[self._match.lastindex]
-        found = {name: text for name, number in groups.items() if (text := self._match[number])}
-        return wording.fixed | {name: text.decode(errors="replace").strip() for name, text in found.items()}
+        found = zip(self._meaning.names, self._texts, strict=False)
+        texts = {name: text.decode(errors="replace").strip() for name, text in found if text}
+        return self._meaning.wording.fixed | texts
 
     def field(self, name: str) -> str:
         """One named group that the wording always has: quicker than `fields`."""
-        groups = self._block.grammar.meanings[self._match.lastindex].groups
-        return self._match[groups[name]].decode("utf-8", "replace")
+        return self._texts[self._meaning.names.index(name)].decode("utf-8", "replace")
 
-    @property
     def case(self) -> Hashable:
         """Equal for a file's messages of one wording, job, slot and fields but `pid`, and quick to get."""
-        grammar, match = self._block.grammar, self._match
-        fields = (
-            self._block.position.path,
-            match.lastindex,
-            match.group(*grammar.meanings[match.lastindex].telling),
+        meaning, block = self._meaning, self._block
+        case = block.position.path, meaning, self._texts[: meaning.telling]
+        return (
+            (case, self._from_header("job"), self._from_header("slot")) if block.grammar.has_prefix else case
         )
-        return (fields, self._from_header("job"), self._from_header("slot")) if grammar.has_prefix else fields
 
     @property
     def time(self) -> float | None:
-        return self._block.time_at(self._match.start())
+        return self._block.time_at(self._start)
 
     @property
     def pid(self) -> int | None:
@@ -184,10 +185,10 @@ class LogMessage:
 
     @property
     def position(self) -> Position:
-        return self._block.position_at(self._match.start())
+        return self._block.position_at(self._start)
 
     def _from_header(self, name: str) -> str | None:
-        header = self._block.grammar.header.match(self._block.text, self._match.start())
+        header = self._block.grammar.header.match(self._block.text, self._start)
         text = header.groupdict().get(name) if header else None
         return text.decode() if text else None
 
@@ -212,11 +213,7 @@ class DaemonLogReader(Reader[LogMessage]):
             self._recognize_format(block)
         grammar = _grammar(self._log, self._clock.time_format)
         lines = _Block(b"\n" + block, position, grammar, self._clock, now)
-        events = {closing: meaning.message.event for closing, meaning in grammar.meanings.items()}
-        messages = [
-            LogMessage(events[match.lastindex], match, lines)
-            for match in grammar.known_lines.finditer(lines.text)
-        ]
+        messages = [LogMessage(match, lines) for match in grammar.known_lines.finditer(lines.text)]
         reading.entries += messages
         reading.rotations += [message.event for message in messages].count(_ROTATION_EVENT)
         if first := grammar.stamp.search(lines.text):
