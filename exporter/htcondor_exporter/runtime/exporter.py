@@ -7,9 +7,9 @@ from pathlib import Path
 
 from htcondor_exporter.collectors.findings import Findings
 from htcondor_exporter.runtime import own_metrics as own
-from htcondor_exporter.runtime.failures import RememberingHub
 from htcondor_exporter.runtime.finding_log import FindingLog
 from htcondor_exporter.runtime.health import health_samples, own_families
+from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.runtime.options import RuntimeOptions
 from htcondor_exporter.runtime.page import Page
 from htcondor_exporter.runtime.saver import Saver
@@ -82,9 +82,7 @@ class Exporter:
             self._saver.close(self._final_state(), _CLOSING_PATIENCE)
 
     def _watch(self, options: RuntimeOptions, state: State) -> Watch:
-        hub = RememberingHub(
-            options.selection, options.caps, started=time.time(), state=state, findings=self.findings
-        )
+        hub = Hub(options.selection, options.caps, started=time.time(), state=state, findings=self.findings)
         return Watch(options, hub, self._progress.set, repeat=self._repeat, hurried=self._hurried)
 
     def _final_state(self) -> State:

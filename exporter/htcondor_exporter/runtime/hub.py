@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -22,7 +22,7 @@ from htcondor_exporter.runtime.state import (
     StateError,
     empty_state,
 )
-from htcondor_exporter.sources.base import Delivery, Need, Saved, SourceError, SourceKey
+from htcondor_exporter.sources.base import Delivery, Fix, Need, Saved, SourceError, SourceKey
 from htcondor_exporter.sources.needs import AdNeed, Answer
 
 BAD_VALUES = Counter(
@@ -48,6 +48,13 @@ class SourceStatus:
     last_success: float | None = None
 
 
+class Failure(NamedTuple):
+    time: float
+    key: SourceKey
+    text: str
+    fix: Fix
+
+
 class Hub:
     """Safe to call from any thread. Hold `lock` to make several calls see one moment."""
 
@@ -66,6 +73,7 @@ class Hub:
         self.findings = findings or Findings()
         self.sources: dict[SourceKey, SourceStatus] = {}
         """The sources that have finished a round."""
+        self.last_failures: dict[SourceKey | Need[Any], Failure] = {}
         self._idle_collectors = state.collectors
         self._checkpoints = dict(state.sources)
         self.collectors: list[HostedCollector] = []
@@ -97,6 +105,8 @@ class Hub:
             for need, record in delivery.records.items():
                 hosted = self._hosts[need]
                 hosted.handle(need, key, record, now)
+                if isinstance(record, SourceError):
+                    self.last_failures[need] = Failure(now, key, str(record), record.fix)
                 for table in record.tables if isinstance(record, Answer) else ():
                     for attribute, count in table.bad_values.items():
                         self.tally.add(BAD_VALUES, hosted.collector.name, attribute, amount=count)
@@ -104,7 +114,9 @@ class Hub:
                 self._checkpoints[str(key)] = SourceState(now, msgspec.Raw(delivery.checkpoint))
 
     def fail(self, key: SourceKey, needs: Iterable[Need[Any]], error: SourceError, now: float) -> None:
-        self.deliver(key, Delivery(dict.fromkeys(needs, error)), now)
+        with self.lock:
+            self.deliver(key, Delivery(dict.fromkeys(needs, error)), now)
+            self.last_failures[key] = Failure(now, key, str(error), error.fix)
 
     def finish_round(
         self, key: SourceKey, status: SourceStatus, answered: Iterable[Need[Any]], now: float
@@ -122,6 +134,7 @@ class Hub:
         """A source has been turned off, which is no failure."""
         with self.lock:
             self.sources.pop(key, None)
+            self.last_failures.pop(key, None)
             for need in needs:
                 self._hosts[need].forget(need, key)
 

@@ -11,8 +11,8 @@ from htcondor_exporter.collectors.registry import COLLECTORS
 from htcondor_exporter.formats.reader import Position
 from htcondor_exporter.runtime import advice
 from htcondor_exporter.runtime.exporter import Exporter
-from htcondor_exporter.runtime.failures import Failure, RememberingHub
 from htcondor_exporter.runtime.hosted import HostedCollector
+from htcondor_exporter.runtime.hub import Failure, Hub
 from htcondor_exporter.runtime.inspection import Inspection, Inspector
 from htcondor_exporter.runtime.status import (
     File,
@@ -35,7 +35,6 @@ def report(exporter: Exporter, inspector: Inspector, patience: float) -> Status:
     """`patience` is how long the disk may take."""
     watch = exporter.watch
     hub, planner = watch.hub, watch.planner
-    assert isinstance(hub, RememberingHub)
     with hub.lock:
         running = watch.sources
         sources = {source.key: _source(hub, source.key) for source in running}
@@ -89,7 +88,7 @@ def _headline(sources: Collection[Part], collectors: Sequence[Part]) -> str:
     return f"All {len(sources)} sources work"
 
 
-def _source(hub: RememberingHub, key: SourceKey) -> Part:
+def _source(hub: Hub, key: SourceKey) -> Part:
     status, failure = hub.sources.get(key), hub.last_failures.get(key)
     if status is None:
         return Part(*key, Health.WAITING)
@@ -98,7 +97,7 @@ def _source(hub: RememberingHub, key: SourceKey) -> Part:
     return Part(*key, state, status.last_success, status.duration, text, when)
 
 
-def _collector(hub: RememberingHub, hosted: HostedCollector, unheard: Sequence[Source]) -> Part:
+def _collector(hub: Hub, hosted: HostedCollector, unheard: Sequence[Source]) -> Part:
     if hosted.error:
         state = Health.FAILING
     elif any(need in hosted.subscriptions for source in unheard for need in source.needs):
@@ -116,7 +115,7 @@ def _collector(hub: RememberingHub, hosted: HostedCollector, unheard: Sequence[S
     )
 
 
-def _failures(hub: RememberingHub) -> Iterator[Failure]:
+def _failures(hub: Hub) -> Iterator[Failure]:
     """Those that stand now: of whole sources, and of single needs whose source works otherwise."""
     for key, status in sorted(hub.sources.items()):
         if status.error:

@@ -1,5 +1,6 @@
 """The only module that imports `htcondor2`, and only a worker imports it."""
 
+import ctypes
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -37,6 +38,7 @@ _OWN_AD = {
     "schedd": (htcondor2.AdType.Schedd, "true"),
     "startd": (htcondor2.AdType.Startd, "SlotID == 1 && DynamicSlot =!= true"),
 }
+_LIBC = ctypes.CDLL(None)
 _LOOKS_AFTER_REMOVAL = 5
 _DEBUG_OUTPUT_SEARCHED = 16_384
 
@@ -58,7 +60,8 @@ def answer(request: requests.Request[Any]) -> object:
 @contextmanager
 def _debug_output() -> Iterator[int]:
     """A file in memory, which takes what the bindings print meanwhile."""
-    output, stderr = os.memfd_create("debug"), os.dup(2)
+    # A Python that was built against an old glibc has no `os.memfd_create`.
+    output, stderr = _LIBC.memfd_create(b"debug", 0), os.dup(2)
     os.dup2(output, 2)
     htcondor2.enable_debug("D_ALWAYS")
     try:
