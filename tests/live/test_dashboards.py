@@ -98,6 +98,7 @@ def test_every_panel_has_data_or_a_reason(prometheus):
         ]
         return {(name, panel["title"]) for name, panel in waiting}
 
+    still_empty()  # on a busy machine, the pass over every panel could use up the whole wait
     wait_until(still_empty, lambda empty: empty == EMPTY.keys(), what="data", timeout=180, interval=2)
 
 
