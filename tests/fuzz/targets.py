@@ -88,6 +88,8 @@ def _saved_ads(data):
     for form in AdForm:
         for saved in filter(None, read_ads([text[:100], text[100:]], form)):
             assert saved.identity
+            with contextlib.suppress(UnicodeDecodeError):
+                repr(saved.ad)
             assert saved.time is None or saved.time > 0
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import classad2
@@ -16,6 +17,13 @@ _ATTRIBUTE = re.compile(r"^[A-Za-z_][^\s=]* = \S.*", re.MULTILINE)
 _BANNER = re.compile(r"^-- (?:Schedd|Submitter): (\S+)", re.MULTILINE)
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _XML_END = re.compile("(?<=</c>)")
+# A value with no parts, or one whose parts have each been replaced by a NUL.
+_XML_VALUE = re.compile(
+    r'<(s|i|r|e|at|rt)>[^<]*</\1>|<(?:b v="\w+"|un|er|s) ?/>'
+    r'|<l>[\s\0]*</l>|<c>(?:\s*<a n="[^"<>]+">\s*\0\s*</a>)*+\s*</c>'
+)
+_XML_SCALAR = re.compile(r"<(?:[ire]|[ar]t)>[^<]*</\w+>|<s>[^<\\]*\\[^<]*</s>")
+_DEEPEST_XML = 32
 _JSON_START = re.compile(r'\{\s*"')
 _JSON_EXPRESSION = re.compile(r"/Expr\((.*)\)/", re.DOTALL)
 _LARGEST_INTEGER = 2**63 - 1
@@ -184,7 +192,27 @@ def _parse_xml(text: Iterable[str]) -> Iterator[_Parsed]:
         yield None, ""
 
 
+def _is_well_formed(text: str) -> bool:
+    for _ in range(_DEEPEST_XML):
+        text, replaced = _XML_VALUE.subn("\0", text)
+        if not replaced:
+            break
+    return text == "\0"
+
+
+@lru_cache(maxsize=4096)
+def _is_readable(scalar: str) -> bool:
+    return bool(_parsed_xml(f'<c><a n="x">{scalar}</a></c>'))
+
+
 def _from_xml(text: str) -> Any:
+    """HTCondor's parser hangs or crashes on a list that is not closed, or has a value that it cannot read."""
+    lists = text.partition("<l>")[2].rpartition("</l>")[0]
+    is_safe = _is_well_formed(text) and all(map(_is_readable, _XML_SCALAR.findall(lists)))
+    return _parsed_xml(text) if is_safe else None
+
+
+def _parsed_xml(text: str) -> Any:
     try:
         return classad2.parseOne(text, classad2.ParserType.XML) or None
     except (ValueError, SystemError):  # The second, for a name that is not UTF-8.

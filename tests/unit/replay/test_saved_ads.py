@@ -150,10 +150,11 @@ def test_json_expressions_and_values_that_the_bindings_cannot_hold(replay, write
     assert replay(write("slots", json.dumps([ad]))).page.sum("htcondor_slot_cpus") == 6
 
 
-def test_xml_that_does_not_parse_costs_that_ad(replay, write):
-    result = replay(
-        write("slots", _xml([_slot("a"), _slot("b")]).replace('<a n="Cpus">', '<a\xa0n="Cpus">', 1))
-    )
+@pytest.mark.parametrize(
+    "damaged", ['<a\xa0n="Cpus">', '<a n="Cpus"><l>', '<a n="Gpus"><l><e>a +</e></l></a><a n="Cpus">']
+)
+def test_xml_that_does_not_parse_costs_that_ad(replay, write, damaged):
+    result = replay(write("slots", _xml([_slot("a"), _slot("b")]).replace('<a n="Cpus">', damaged, 1)))
     assert result.page.sum("htcondor_slots") == 1
     assert "skipped 1 ad" in result.err
 
