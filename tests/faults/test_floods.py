@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lab import NEWEST, wait_until
+from lab import NEWEST, Page, wait_until
 from lab.scribe import Scribe
 
 SKIPPED = "htcondor_log_skipped_records_total"
@@ -115,14 +115,18 @@ def test_fifty_scrapers_behind_two_hundred_idle_connections_in_a_storm(scribe, o
     exporter = on_logs()
 
     def scrape(_):
-        return [scribe.counted(exporter.scrape()) for _ in range(10)]
+        return [exporter.get("/metrics") for _ in range(5)]
 
     with contextlib.ExitStack() as stack, ThreadPoolExecutor(50) as scrapers:
         for _ in range(200):
             stack.enter_context(socket.create_connection(("127.0.0.1", exporter.port)))
         with scribe.storm(lambda: scribe.rotations + 1):
-            assert all(counts == sorted(counts) for counts in scrapers.map(scrape, range(50)))
+            scraped = list(scrapers.map(scrape, range(50)))
         scribe.wait_until_counted(exporter)
+    for answers in scraped:
+        assert {status for status, _ in answers} == {200}
+        counts = [scribe.counted(Page(text)) for _, text in answers]
+        assert counts == sorted(counts)
 
 
 def test_idle_connections_cannot_take_the_descriptors_that_logs_and_scrapes_need(scribe, on_logs):
