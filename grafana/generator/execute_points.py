@@ -71,7 +71,7 @@ _WELL: Lines = [
             ANY_WARNS,
         ),
         stat(
-            "Oldest running hook",
+            "Oldest hook",
             "A hook should end in seconds. One that hangs logs nothing.",
             f"max({_HOOK_AGES}) or {zero_if(_HOOKS_WATCHED)}",
             _HUNG,
@@ -134,6 +134,8 @@ _PEERS: Lines = [
             links=_TO_THE_MACHINE,
             all_clear=("No machine is suspect", _working("machines")),
         ),
+    ],
+    [
         graph(
             "Runs a minute",
             "A black hole shows as a burst of failures, since it ends each job at once and takes the next.",
@@ -173,6 +175,8 @@ _HOOKS: Lines = [
             links=_TO_THE_MACHINE,
             all_clear=("No hook is running", _HOOKS_WATCHED),
         ),
+    ],
+    [
         graph(
             "Hook failures a minute",
             "A start on all machines at once is a change to the hook, or a service that it calls.",

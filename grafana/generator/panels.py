@@ -18,7 +18,15 @@ _P = TypeVar("_P", stats.Panel, timeseries.Panel, tables.Panel)
 
 DATASOURCE = kinds.DataSourceRef("prometheus", "${datasource}")
 _ROWS = 20
-_WIDTHS = {"pool": 80, "alertname": 250, "dashboard": 130, "status": 80, "event": 220, "run_there": 340}
+_WIDTHS = {
+    "pool": 80,
+    "alertname": 250,
+    "dashboard": 130,
+    "status": 80,
+    "event": 220,
+    "submitter": 240,
+    "run_there": 340,
+}
 _GREY = "#6e7079"
 _COLORS = {
     "green": ("running", "claimed", "busy", "success", "done", "started", "matches", "completed"),

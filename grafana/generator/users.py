@@ -150,6 +150,8 @@ _HOLDS: Lines = [
             links=_TO_THE_USER,
             all_clear=("No job is looping", of_schedds("looping_jobs", SCHEDD)),
         ),
+    ],
+    [
         graph(
             "Held jobs",
             "A step shows when the cause began.",
