@@ -42,7 +42,7 @@ def test_a_reply_that_is_cut_anywhere_is_an_error(pool, proxy, asked):
         socket_name = schedd["MyAddress"].rpartition("sock=")[2]
         query = Query("Job", ("Number",), grouped=asked != "jobs")
         request, truth = QueryQueue(f"<{proxy.address}?sock={socket_name}", query), JOBS
-    with contextlib.closing(Workers(pool.env)) as workers:
+    with contextlib.closing(Workers(lambda: pool.env)) as workers:
         client = Client(workers, lambda _: None)
 
         def count():

@@ -1,7 +1,6 @@
 """Several central managers, a frozen schedd among others, and a pool that requires tokens."""
 
 from lab import NEWEST
-from lab.ordinary import give
 
 SUCCESS = "htcondor_scrape_collector_success"
 
@@ -91,9 +90,8 @@ def test_a_token_opens_a_pool_that_requires_authentication(version, make_pool, m
     token.write_text(
         pool.run("condor_token_create", "-identity", "exporter@pool.test", "-authz", "READ").stdout
     )
-    token.chmod(0o600)
-    give(token)
-    give(folder)
+    # Root's, and readable by others, as a mounted secret is: the bindings alone would ignore it.
+    token.chmod(0o444)
     exporter = make_exporter(None, f"--htcondor.pool={pool.address}", start=False)
     del exporter.env["CONDOR_CONFIG"]
 

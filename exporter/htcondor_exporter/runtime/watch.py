@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable, Hashable, Sequence
-from pathlib import Path
 from typing import Any
 
 from htcondor_exporter.runtime.hub import Hub
@@ -13,6 +12,7 @@ from htcondor_exporter.runtime.plan import POOL, Planner
 from htcondor_exporter.runtime.runner import Runner
 from htcondor_exporter.sources.base import Need, Source, SourceError, SourceKey
 from htcondor_exporter.sources.bindings.client import Client
+from htcondor_exporter.sources.bindings.tokens import Tokens
 from htcondor_exporter.sources.bindings.workers import Workers
 from htcondor_exporter.sources.configuration import ConfigurationSource
 from htcondor_exporter.sources.proc.source import ProcessSource
@@ -38,7 +38,8 @@ class Watch:
         self._on_progress = on_progress
         self._repeat = repeat
         self._patience = max(options.timeout, _LEAST_PATIENCE)
-        self._workers = Workers(_token_environment(options.token_dir) if options.token_dir else {})
+        self._tokens = Tokens(options.token_dir) if options.token_dir else None
+        self._workers = Workers(self._tokens.environment if self._tokens else dict)
         client = Client(self._workers, self._count_query, hurry=options.timeout / 2 if hurried else None)
         # A single round could not clear up after itself, so only the daemon writes to the pool.
         self.planner = Planner(options, hub, client, may_write=repeat)
@@ -84,6 +85,8 @@ class Watch:
         for runner, _ in self._running.values():
             runner.source.withdraw()
         self._workers.close()
+        if self._tokens:
+            self._tokens.close()
 
     def _follow_plan(self) -> None:
         plan = {planned.source.key: planned for planned in self.planner.plan()}
@@ -120,13 +123,3 @@ class Watch:
         with self.hub.lock:
             self.hub.tally.now = time.time()
             self.hub.tally.add(QUERIES, daemon)
-
-
-def _token_environment(folder: Path) -> dict[str, str]:
-    return {
-        # The bindings read the first as an ordinary user, and the second as root.
-        "_CONDOR_SEC_TOKEN_DIRECTORY": str(folder),
-        "_CONDOR_SEC_TOKEN_SYSTEM_DIRECTORY": str(folder),
-        # A daemon takes the first method of its own list, and on its host FS would name our account instead.
-        "_CONDOR_SEC_CLIENT_AUTHENTICATION_METHODS": "IDTOKENS",
-    }

@@ -31,7 +31,7 @@ _TOKEN: Fix = (
         (f"condor_token_create -identity {_IDENTITY} -authz READ",),
     ),
     Step(
-        "Save it in a file of mode 0600 that the exporter's user owns, and name its folder with "
+        "Save it in a file that only the exporter's user may read, and name its folder with "
         "--htcondor.token-dir. The daemon's SEC_READ_AUTHENTICATION_METHODS (or SEC_DEFAULT_) must list "
         "IDTOKENS. Add this to its configuration, and run condor_reconfig there:",
         (f"ALLOW_READ = $(ALLOW_READ) {_IDENTITY}",),

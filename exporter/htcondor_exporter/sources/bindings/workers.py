@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from htcondor_exporter.sources.base import SourceError
@@ -15,8 +15,11 @@ _SPARE_LIFETIME = 120
 
 
 class Workers:
-    def __init__(self, environment: Mapping[str, str] | None = None, most: int = _MOST_WORKERS) -> None:
-        self._environment = environment or {}
+    def __init__(
+        self, environment: Callable[[], Mapping[str, str]] = dict, most: int = _MOST_WORKERS
+    ) -> None:
+        """`environment` is called before each loan, and gives what a new worker's has besides ours."""
+        self._environment = environment
         self._most = most
         self._changed = threading.Condition()
         self._idle_since: dict[WorkerProcess, float] = {}
@@ -32,7 +35,7 @@ class Workers:
             with self._room_for_suspects, self.lend() as worker:
                 yield worker
             return
-        worker = self._acquire()
+        worker = self._acquire(self._environment())
         try:
             if worker is self._starting:
                 self._await_start(worker)
@@ -49,7 +52,7 @@ class Workers:
                 worker.kill()
             self._changed.notify_all()
 
-    def _acquire(self) -> WorkerProcess:
+    def _acquire(self, environment: Mapping[str, str]) -> WorkerProcess:
         asked = time.monotonic()
         with self._changed:
             while not self._closed:
@@ -61,7 +64,7 @@ class Workers:
                         continue
                 elif self._should_grow(now, asked):
                     try:
-                        worker = self._starting = WorkerProcess(self._environment)
+                        worker = self._starting = WorkerProcess(environment)
                     except OSError as error:
                         raise SourceError(f"cannot start a worker process: {error.strerror}") from error
                 else:

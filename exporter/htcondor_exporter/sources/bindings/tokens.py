@@ -1,0 +1,51 @@
+"""Tokens as the bindings insist on having them: in files that only their reader owns and may read."""
+
+import threading
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from htcondor_exporter.sources.base import SourceError
+
+
+class Tokens:
+    """A private copy, in memory, of a folder's tokens: a mounted secret is root's, and may be renewed."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._copies: TemporaryDirectory[str] | None = None
+        self._copied: list[bytes] = []
+
+    def environment(self) -> dict[str, str]:
+        """Bring the copies up to date, and say how a worker finds them."""
+        with self._lock:
+            try:
+                tokens = [path.read_bytes() for path in sorted(self._folder.iterdir()) if path.is_file()]
+            except OSError as error:
+                raise SourceError(f"cannot read {error.filename}: {error.strerror}") from error
+            try:
+                copies = self._copy(tokens)
+            except OSError as error:
+                raise SourceError(f"cannot copy the tokens to /dev/shm: {error.strerror}") from error
+        return {
+            # The bindings read the first as an ordinary user, and the second as root.
+            "_CONDOR_SEC_TOKEN_DIRECTORY": copies,
+            "_CONDOR_SEC_TOKEN_SYSTEM_DIRECTORY": copies,
+            # A daemon takes the first method of its own list, and on its host FS would name our account.
+            "_CONDOR_SEC_CLIENT_AUTHENTICATION_METHODS": "IDTOKENS",
+        }
+
+    def close(self) -> None:
+        with self._lock:
+            if self._copies:
+                self._copies.cleanup()
+
+    def _copy(self, tokens: list[bytes]) -> str:
+        self._copies = self._copies or TemporaryDirectory(prefix="htcondor-exporter-", dir="/dev/shm")
+        if tokens != self._copied:
+            draft = Path(self._copies.name, ".draft")
+            draft.touch(0o600)
+            draft.write_bytes(b"\n".join(tokens))
+            draft.replace(draft.with_name("tokens"))
+            self._copied = tokens
+        return self._copies.name
