@@ -44,7 +44,7 @@ _WELL: Lines = [
             ANY_IS_BAD,
         ),
         stat(
-            "Since the last cycle",
+            "Since a cycle",
             "Orange is too long for a pause between cycles, and red too long for a cycle.",
             _SINCE_A_CYCLE,
             _PAUSE,
