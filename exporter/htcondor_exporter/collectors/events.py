@@ -4,7 +4,7 @@ from typing import Any
 from htcondor_exporter.collectors.base import Collector, Subscription
 from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.metrics import UNKNOWN, Counter
-from htcondor_exporter.formats.codes import hold_reason
+from htcondor_exporter.formats.codes import ASKED_FOR_HOLDS, USUAL_HOLDS, hold_reason
 from htcondor_exporter.formats.events import JobEvent
 from htcondor_exporter.formats.history import HistoryRecord
 from htcondor_exporter.sources.files.needs import Batch, FileKind, FileSpec, HistoryRecords, JobEvents
@@ -63,7 +63,6 @@ _USUAL_EVENTS = (
     "reconnect_failed",
 )
 _OUTCOMES = ("success", "exit_nonzero", "signal")
-_HOLDS_ON_REQUEST = ("user_request", "submitted_on_hold", "spooling_input")
 _COMPLETED = 4
 
 
@@ -82,6 +81,8 @@ class Events(Collector):
         schedd = _schedd(batch.file)
         for name in _USUAL_EVENTS:
             self.tally.pin(EVENTS, schedd, name)
+        for reason in USUAL_HOLDS:
+            self.tally.pin(HOLDS, schedd, reason)
         for event in batch.entries:
             self.tally.add(EVENTS, schedd, event.event)
             if event.event == "held":
@@ -109,9 +110,10 @@ class Events(Collector):
     def _count_hold(self, schedd: str, event: JobEvent) -> None:
         reason = hold_reason(event.hold_code)
         self.tally.add(HOLDS, schedd, reason)
-        if reason not in _HOLDS_ON_REQUEST:
-            place = event.position
-            self.findings.note(HELD, event.time, place, reason=reason, subcode=event.hold_subcode or None)
+        if reason not in ASKED_FOR_HOLDS:
+            self.findings.note(
+                HELD, event.time, event.position, reason=reason, subcode=event.hold_subcode or None
+            )
 
     def _count_terminations(self, batch: Batch[JobEvent]) -> None:
         schedd = self._pin_outcomes(batch.file)

@@ -10,7 +10,7 @@ from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.metrics import UNKNOWN, Gauge, Sample
 from htcondor_exporter.collectors.readings import MOST_CPUS, MOST_GPUS, amount, choice
 from htcondor_exporter.collectors.unrequested import Unrequested
-from htcondor_exporter.formats.codes import hold_reason
+from htcondor_exporter.formats.codes import ASKED_FOR_HOLDS, USUAL_HOLDS, hold_reason
 from htcondor_exporter.formats.table import Query, Row
 from htcondor_exporter.sources.needs import Answer, Pace, QueueAds
 
@@ -84,12 +84,6 @@ _STATUSES = {
     6: "transferring_output",
     7: "suspended",
 }
-_ASKED_FOR_HOLDS = ("user_request", "submitted_on_hold", "spooling_input")
-_USUAL_HOLDS = (
-    *_ASKED_FOR_HOLDS,
-    *("job_policy", "system_policy", "job_out_of_resources"),
-    *("failed_to_create_process", "transfer_input_error", "transfer_output_error"),
-)
 _UNMATCHED_UNIVERSES = {7: "scheduler", 9: "grid", 11: "parallel", 12: "local"}
 _NOT_BEFORE = ("DeferralTime", "JobCoolDownExpiration")
 _OF_MATCHING = ("JobUniverse", "WantParallelScheduling", "Managed", *_NOT_BEFORE)
@@ -164,7 +158,7 @@ class Jobs(Collector):
         yield from (
             metric(0, schedd, status) for metric in (JOBS, CPUS, GPUS) for status in _STATUSES.values()
         )
-        held = Counter(dict.fromkeys(_USUAL_HOLDS, 0))
+        held = Counter(dict.fromkeys(USUAL_HOLDS, 0))
         for row in answer.table:
             status, user = choice(row, "JobStatus", _STATUSES), _user(row)
             submitter = _submitter(row, user)
@@ -187,7 +181,7 @@ class Jobs(Collector):
         for reason, count in held.items():
             yield HELD(count, schedd, reason)
             # Live, the metrics say all of this, and each new count would be a new finding.
-            if self._replaying and count and reason not in _ASKED_FOR_HOLDS:
+            if self._replaying and count and reason not in ASKED_FOR_HOLDS:
                 self.findings.note(JOBS_HELD, answer.time, schedd=schedd, reason=reason, jobs=count)
 
     def _on_waiting(self, answer: Answer) -> Iterator[Sample]:

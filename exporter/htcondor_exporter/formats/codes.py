@@ -141,6 +141,13 @@ _EVENTS = {
     46: "dataflow_job_skipped",
     47: "common_files",
 }
+ASKED_FOR_HOLDS = ("user_request", "submitted_on_hold", "spooling_input")
+USUAL_HOLDS = (
+    *ASKED_FOR_HOLDS,
+    *("job_policy", "system_policy", "job_out_of_resources"),
+    *("failed_to_create_process", "transfer_input_error", "transfer_output_error"),
+)
+"""Their series start at 0."""
 
 
 def event_name(number: int) -> str:
