@@ -136,7 +136,9 @@ def test_idle_connections_cannot_take_the_descriptors_that_logs_and_scrapes_need
     scribe.wait_until_counted(exporter.start())
     with contextlib.ExitStack() as stack:
         for _ in range(200):
-            stack.enter_context(socket.create_connection(("127.0.0.1", exporter.port)))
+            connection = stack.enter_context(socket.create_connection(("127.0.0.1", exporter.port)))
+            # After a request, a connection may rest for longer than a scrape waits.
+            connection.sendall(b"GET /-/healthy HTTP/1.1\r\n\r\n")
         exporter.scrape()
         scribe.rotate()
         scribe.wait_until_counted(exporter)

@@ -75,9 +75,12 @@ class Generation:
         os.close(self._descriptor)
 
     def seek(self, offset: int) -> None:
-        self.mark = self._mark_at(offset)
-        self._reader: Reader[Any] = self._feed.reader(self.path, offset, self._clock)
-        self._read_to = offset
+        self._go_to(self._mark_at(offset))
+
+    def _go_to(self, mark: Mark) -> None:
+        self.mark = mark
+        self._reader: Reader[Any] = self._feed.reader(self.path, mark.offset, self._clock)
+        self._read_to = mark.offset
         self._drained: Version | None = None
 
     def seek_record_before(self, size: int) -> None:
@@ -90,11 +93,16 @@ class Generation:
         """Up to the size in `status`, a chunk at a time; `mark` follows. Stops if the file is truncated."""
         while self._read_to < status.st_size:
             data = self._read(self._read_to, min(_CHUNK, status.st_size - self._read_to))
-            if not data or not self.holds(self.mark):
+            if not data:
                 return
             reading = self._reader.feed(data, now)
+            mark = self._mark_at(self._reader.consumed)
+            # Checked last: a mark that was taken after a truncation would not be found in the copy.
+            if not self.holds(self.mark) or self._read(self._read_to, min(len(data), _HEAD)) != data[:_HEAD]:
+                self._go_to(self.mark)
+                return
             self._read_to += len(data)
-            self.mark = self._mark_at(self._reader.consumed)
+            self.mark = mark
             yield reading
         self._drained = Version.of(status)
 
