@@ -107,7 +107,7 @@ class Tail:
         """Raises `OSError`, and goes on from the same place next time."""
         live = _status(self.path)
         version = live and Version.of(live)
-        if not self._held and self._polled == [version]:
+        if self._polled == [version] and self._holds_at_most(live):
             return
         self._polled = []
         if not self._started:
@@ -118,6 +118,11 @@ class Tail:
             yield Step(self.path, Reading(), gaps=1)
         yield from self._read(now)
         self._polled = [version]
+
+    def _holds_at_most(self, live: os.stat_result | None) -> bool:
+        """Any other file in hand could grow while the live one rests."""
+        identity = live and (live.st_dev, live.st_ino)
+        return not self._held or (len(self._held) == 1 and self._held[0].identity == identity)
 
     def _start_at_end(self, live: os.stat_result | None) -> bool:
         # A file that cannot be opened yet is later read from where it ended at the first try.
