@@ -19,6 +19,7 @@ class NoAnswerError(SourceError):
 
 class WorkerProcess:
     def __init__(self, environment: Mapping[str, str]) -> None:
+        self.calls = 0
         self._connection, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
@@ -48,6 +49,7 @@ class WorkerProcess:
         self._receive(_START_TIMEOUT)
 
     def call(self, request: Request[ReplyT], timeout: float) -> ReplyT:
+        self.calls += 1
         self._stderr.read()  # A full pipe would block the worker.
         try:
             self._connection.send(request)

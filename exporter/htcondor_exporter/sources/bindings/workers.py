@@ -12,6 +12,8 @@ _MOST_WORKERS = 12
 _STUCK_AFTER = 0.3
 _LONGEST_WAIT = 3
 _SPARE_LIFETIME = 120
+_MOST_CALLS = 3000
+"""A worker grows a little with every query, so it is replaced before that adds up."""
 
 
 class Workers:
@@ -94,7 +96,7 @@ class Workers:
             for spare in [idle for idle, since in self._idle_since.items() if now - since > _SPARE_LIFETIME]:
                 del self._idle_since[spare]
                 spare.close()
-            if worker.alive and not self._closed:
+            if worker.alive and worker.calls < _MOST_CALLS and not self._closed:
                 self._idle_since[worker] = now
             else:
                 worker.close()
