@@ -78,6 +78,6 @@ class Installation(Exporter):
 
 def deployment_files():
     """What `assets` must write, by its path in the repository."""
-    folders = ("deploy", "grafana/dashboards", "grafana/provisioning")
-    names = run(["find", *folders, "-type", "f"], cwd=CHECKOUT).stdout.splitlines()
+    places = ("deploy", "docs/runbooks.md", "grafana/dashboards", "grafana/provisioning")
+    names = run(["find", *places, "-type", "f"], cwd=CHECKOUT).stdout.splitlines()
     return {Path(name): (CHECKOUT / name).read_bytes() for name in names}

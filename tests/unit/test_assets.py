@@ -35,6 +35,12 @@ def test_the_committed_rules_are_current(tmp_path):
         assert (tmp_path / name).read_text() == (ROOT / name).read_text()
 
 
+def test_the_runbooks_are_written_where_the_alerts_point(tmp_path):
+    assert main(["assets", str(tmp_path)]) == 0
+    (page,) = {rule["annotations"]["runbook_url"].partition("#")[0] for rule in ALERTS}
+    assert (tmp_path / page).read_text() == (ROOT / "docs/runbooks.md").read_text()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_site_changes_selectors_links_and_thresholds(encoding, tmp_path):
     own = """

@@ -16,7 +16,7 @@ _COMMANDS = {
     "once": "do one round and print its metrics",
     "check": "try every source, and say how to fix what fails",
     "replay": "read saved files or folders, with no pool",
-    "assets": "write the rules, dashboards and deployment files to a folder",
+    "assets": "write the rules, runbooks, dashboards and deployment files to a folder",
 }
 _FORMATS = {"check": ("table", "json"), "replay": ("summary", "metrics", "backfill")}
 

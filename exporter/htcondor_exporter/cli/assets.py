@@ -1,4 +1,4 @@
-"""`assets DIR`: writes out the rules, dashboards and deployment files."""
+"""`assets DIR`: writes out the rules, runbooks, dashboards and deployment files."""
 
 import os
 import sys
@@ -10,6 +10,7 @@ from htcondor_exporter.cli.rules import load_site, render_rules
 
 _PACKAGE = Path(__file__).parents[1]
 _FOLDERS = ("deploy", "grafana/dashboards", "grafana/provisioning")
+_RUNBOOKS = Path("docs/runbooks.md")
 _SITE = Path("deploy/prometheus/site.yml")
 _RULES = Path("deploy/prometheus/rules")
 _GENERATED = (_RULES, Path("grafana/dashboards"))
@@ -39,6 +40,7 @@ def run(folder: str) -> int:
 
 
 def _carried(source: Path) -> Iterator[tuple[Path, bytes]]:
+    yield _RUNBOOKS, (source / _RUNBOOKS).read_bytes()
     for folder in _FOLDERS:
         for path in sorted((source / folder).rglob("*")):
             if path.is_file():
