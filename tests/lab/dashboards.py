@@ -9,7 +9,6 @@ DASHBOARDS = {
     path.stem.removeprefix("htcondor-"): json.loads(path.read_text())
     for path in sorted((CHECKOUT / "grafana/dashboards").glob("*.json"))
 }
-RULE_FILES = sorted((CHECKOUT / "deploy/prometheus/rules").glob("*.yml"))
 
 
 def panels(name):

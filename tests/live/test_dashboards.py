@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from lab import NEWEST, Tree, free_port, wait_until
-from lab.dashboards import DASHBOARDS, RULE_FILES, answers, drawn, panels
+from lab.dashboards import DASHBOARDS, answers, drawn, panels
 from lab.keeper import Keeper
 from lab.machine import CHECKOUT, run
+from lab.prometheus import RULE_FILES
 from lab.waiting import tail
 
 CONFIG = """

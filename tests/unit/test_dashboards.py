@@ -13,7 +13,8 @@ import yaml
 from htcondor_exporter.collectors.metrics import Histogram
 from htcondor_exporter.collectors.registry import COLLECTORS
 from htcondor_exporter.runtime.own_metrics import OWN_METRICS
-from lab.dashboards import DASHBOARDS, RULE_FILES, filled, panels, variables
+from lab.dashboards import DASHBOARDS, filled, panels, variables
+from lab.prometheus import RULE_FILES
 
 ROOT = Path(__file__).parents[2]
 RULES = [
