@@ -13,9 +13,10 @@ services:
     image: htcondor-exporter
     pull_policy: never
     build: ..
-    command:
-      - --htcondor.pool=${HTCONDOR_POOL:?name the central manager, as HOST or HOST:PORT}
-      - --htcondor.token-dir=/tokens
+    # With a token folder, even an empty one, the exporter offers no other way to authenticate.
+    command: >-
+      --htcondor.pool=${HTCONDOR_POOL:?name the central manager, as HOST or HOST:PORT}
+      ${HTCONDOR_TOKENS:+--htcondor.token-dir=/tokens}
     read_only: true
     ports: ["127.0.0.1:10618:10618"]
     volumes:

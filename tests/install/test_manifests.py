@@ -50,6 +50,7 @@ def test_compose_needs_nothing_else(tokens, folder):
     services = project["services"]
     assert services.keys() == {"exporter", "prometheus", "alertmanager", "grafana"}
     assert main(["--config.check", *services["exporter"]["command"]]) == 0
+    assert ("--htcondor.token-dir=/tokens" in services["exporter"]["command"]) == bool(tokens)
     for service in services.values():
         assert {port["host_ip"] for port in service["ports"]} == {"127.0.0.1"}
         assert all(Path(each["source"]).exists() for each in service["volumes"] if each["type"] == "bind")
