@@ -144,6 +144,11 @@ def test_missed_updates_go_by_the_longer_of_the_configured_and_the_seen_interval
     }
 
 
+def test_an_ephemeral_daemon_misses_no_updates_while_its_ad_lingers():
+    page = Watched(ephemeral=("glide*",)).at(910, slot("glidein7"), slot("node"))
+    assert page.by("htcondor_daemon_missed_updates", "name") == {"node": 3}
+
+
 def test_the_memory_of_a_large_pool_is_small():
     watched = Watched()
     watched.at(300, *(slot(f"node{n:04}.cluster.example.org", heard=n * 7 % 300) for n in range(5000)))

@@ -180,7 +180,7 @@ class Daemons(Collector):
         self._memory.roster = self._roster.pack()
 
         for daemon, (entry, row) in latest.items():
-            if daemon.kind in _INTERVAL_KNOBS:
+            if daemon.kind in _INTERVAL_KNOBS and not self._is_ephemeral(daemon, entry):
                 missed = (witness.now - entry.heard) // self._update_interval(daemon.kind, entry, row)
                 if missed >= 2:
                     yield MISSED_UPDATES(missed, *daemon)
