@@ -106,5 +106,5 @@ def test_host_scope_with_logs_and_proc(image, pool):
         exporter.wait_for_value("htcondor_master_up", 1)
         exporter.wait_for_value("htcondor_log_lines_total", lambda lines: lines > 0, log="NegotiatorLog")
         with pool.frozen("schedd") as pid:
-            limit = int(run(["prlimit", f"--pid={pid}", "--nofile", "--noheadings", "-oSOFT"]).stdout)
+            limit = int(Path(f"/proc/{pid}/limits").read_text().partition("Max open files")[2].split()[0])
             exporter.wait_for_value("htcondor_process_max_fds", limit, daemon="schedd")

@@ -3,7 +3,6 @@
 import ipaddress
 import ssl
 from collections.abc import Callable
-from functools import partial
 from tempfile import TemporaryFile
 from typing import Any, Literal, NoReturn
 
@@ -106,8 +105,10 @@ class TLSConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def _load_identity(context: ssl.SSLContext, cert: bytes, key: bytes) -> None:
     # OpenSSL takes only paths, and an inline key must not reach a disk. Not every Python has memfd_create.
-    in_memory = partial(TemporaryFile, buffering=0, dir="/dev/shm")
-    with in_memory() as cert_file, in_memory() as key_file:
+    with (
+        TemporaryFile("w+b", buffering=0, dir="/dev/shm") as cert_file,
+        TemporaryFile("w+b", buffering=0, dir="/dev/shm") as key_file,
+    ):
         cert_file.write(cert)
         key_file.write(key)
         cert_path, key_path = (f"/proc/self/fd/{file.fileno()}" for file in (cert_file, key_file))
