@@ -33,7 +33,9 @@ def count(paths):
     ]
     with output.open("w") as file:
         command = [_MTAIL, *flags, f"-progs={program}", *(f"-logs={path}" for path in paths)]
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=file, stderr=file).pid, 0)
+        # On one thread it spends a quarter less CPU than when it hands each line to another.
+        process = subprocess.Popen(command, stdout=file, stderr=file, env=os.environ | {"GOMAXPROCS": "1"})
+        _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, output.read_text()
     samples = re.findall(r"^(?:lines|events)\{.*\n", output.read_text(), re.MULTILINE)
     return usage.ru_utime + usage.ru_stime, Page("".join(samples))

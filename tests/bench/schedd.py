@@ -7,7 +7,7 @@ from bench.measure import Figure, cpu_seconds, same, started
 SIZE, UNIT = 100_000, "jobs"
 
 _WINDOW = 300
-"""Ten rounds, and one turn of the slow queries."""
+"""Up to ten rounds, and one turn of the slow queries."""
 _BETWEEN_ROUNDS = 15
 
 

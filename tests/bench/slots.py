@@ -81,4 +81,5 @@ def _totals(page):
     for name, (_, labels, _) in _TOTALS.items():
         for each in page.series(f"htcondor_{name}"):
             totals[name, *(each.labels[label] for label in labels)] += each.value
-    return totals
+    # condor_metricd prints 15 digits.
+    return {key: f"{total:.15g}" for key, total in totals.items() if total}
