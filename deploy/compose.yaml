@@ -26,6 +26,11 @@ services:
   prometheus:
     <<: *service
     image: prom/prometheus:v3.5.0
+    command:
+      - --config.file=/etc/prometheus/prometheus.yml
+      - --storage.tsdb.path=/prometheus
+      # The capacity dashboard looks back 30 days.
+      - --storage.tsdb.retention.time=35d
     ports: ["127.0.0.1:9090:9090"]
     configs:
       - {source: prometheus, target: /etc/prometheus/prometheus.yml}
