@@ -40,8 +40,12 @@ def test_prometheus_scrapes_it_and_promtool_has_nothing_to_say(version, pool, ex
     assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
 
     prometheus = make_prometheus(exporter, version=version)
-    names = wait_until(lambda: {labels["__name__"] for labels, _ in prometheus.query('{job="htcondor"}')})
-    assert {each.name for each in page.samples} <= names
+
+    def not_stored():
+        stored = {labels["__name__"] for labels, _ in prometheus.query('{job="htcondor"}')}
+        return {each.name for each in exporter.scrape().samples} - stored
+
+    wait_until(not_stored, lambda names: not names)
 
 
 def test_a_frozen_schedd(pool, exporter):

@@ -91,5 +91,5 @@ def test_a_backfill_answers_a_range_query(version, make_exporter, make_prometheu
     assert (counts[0], counts[-1]) == (0, 241)
     assert counts == sorted(counts)
     assert len(set(counts)) > 3
-    assert prometheus.value("increase(htcondor_job_holds_total[10m])", end) >= 1
+    assert prometheus.value("sum(increase(htcondor_job_holds_total[10m]))", end) >= 1
     assert prometheus.value("htcondor_shadow_spawn_latency_seconds_count", end) == 245
