@@ -25,7 +25,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
 
 test: lint ## Run the linters and every test; the live ones need root
-	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadgroup --durations=10
+	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadgroup --no-loadscope-reorder --durations=10
 
 unit: $(INSTALLED) ## Run the unit tests alone
 	$(BIN)/pytest -q tests/unit
@@ -60,7 +60,7 @@ drill: $(INSTALLED) ## Cause each incident on a real pool and time its page; 25 
 faults: $(INSTALLED) ## Break everything around the exporter, and check its counts; slow, and needs root
 	dpkg -s logrotate libfaketime >/dev/null 2>&1 || [ "$$(id -u)" != 0 ] || ! command -v apt-get >/dev/null || \
 		{ apt-get update -q && apt-get install -qy --no-install-recommends logrotate libfaketime; }
-	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadgroup --durations=10 tests/faults $(QUICK_FAULTS)
+	$(BIN)/pytest --numprocesses=$(WORKERS) --dist=loadgroup --no-loadscope-reorder --durations=10 tests/faults $(QUICK_FAULTS)
 
 soak: $(INSTALLED) ## Watch a busy pool for MINUTES, and check that nothing grows; needs root
 	MINUTES=$(MINUTES) $(BIN)/pytest --capture=no tests/faults/soak.py

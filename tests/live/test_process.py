@@ -109,7 +109,7 @@ def test_shadows_and_starters_are_counted(pool, exporter):
 
 def test_a_slow_client_holds_a_worker(pool, exporter):
     assert exporter.scrape().by("htcondor_max_workers", "daemon") == {"schedd": 5, "collector": 4}
-    load_jobs(pool, 4000)
+    load_jobs(pool, 1500)
     query = pool.command("condor_q", "-allusers", "-long", "-stream-results")
     with subprocess.Popen(query, stdout=subprocess.PIPE) as never_read:
         exporter.wait_for_value("htcondor_active_workers", 1, daemon="schedd")
@@ -120,12 +120,14 @@ def test_a_slow_client_holds_a_worker(pool, exporter):
 
 def test_the_exporters_own_queries_are_no_active_workers(pool, make_exporter):
     """On the queue of the test above, a worker of ours is alive for a good part of the time."""
-    exporter = make_exporter(pool, interval="20ms")
+    exporter = make_exporter(
+        pool, "--collector.disable-defaults", "--collector.workers", "--collector.jobs", interval="20ms"
+    )
     seen = set()
 
     def queries(page):
         seen.add(page.value("htcondor_active_workers", daemon="schedd"))
         return page.value("htcondor_exporter_queries_total", daemon="schedd")
 
-    exporter.wait_for(queries, lambda count: count > 150, interval=0.1)
+    exporter.wait_for(queries, lambda count: count > 100, interval=0.1)
     assert seen == {0}

@@ -109,10 +109,9 @@ class Planner:
     def _files(self) -> Iterator[Planned]:
         specs = list(configured_files(self.layout) if self._in_log_dir is None else self._in_log_dir)
         schedd = next((local.name for local in self.layout.of_kind("schedd") if not local.local_name), "")
-        specs += [
-            FileSpec(FileKind.USER_LOG, str(path), "UserLog", schedd=schedd)
-            for path in self._options.user_logs
-        ]
+        # Only the configuration tells whose jobs they are, and whether an event log has them already.
+        user_logs = self._options.user_logs if self._has_read_configuration() else ()
+        specs += [FileSpec(FileKind.USER_LOG, str(path), "UserLog", schedd=schedd) for path in user_logs]
         interval = min(self._options.interval or _LOG_INTERVAL, _LOG_INTERVAL)
         needs, timezone = self._hub.needs, self._options.timezone
         for source in file_sources(specs, needs, saved=self._saved, interval=interval, timezone=timezone):
