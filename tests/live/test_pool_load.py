@@ -19,7 +19,15 @@ COLLECTORS = (
 
 @pytest.fixture(scope="module")
 def pool(make_module_pool, version):
-    return make_module_pool(version, "CLASSAD_LIFETIME = 86400\nDAEMON_LIST = MASTER COLLECTOR SCHEDD STARTD")
+    return make_module_pool(
+        version,
+        """
+        CLASSAD_LIFETIME = 86400
+        DAEMON_LIST = MASTER COLLECTOR SCHEDD STARTD
+        # Or the schedd would count its whole queue again after every submission.
+        SCHEDD_MIN_INTERVAL = 300
+        """,
+    )
 
 
 @pytest.fixture(scope="module")
