@@ -37,8 +37,10 @@ class Disk:
     def free(self):
         self._filler.unlink()
 
-    def remount(self, mode):
-        run([*self._enter, "mount", "-o", f"remount,{mode}", self._folder])
+    def remount(self, mode, pid=None):
+        """An exporter may run in a namespace of its own, with its own copy of the mount."""
+        enter = ["nsenter", f"--mount=/proc/{pid}/ns/mnt"] if pid else self._enter
+        run([*enter, "mount", "-o", f"remount,{mode}", self._folder])
 
     def close(self):
         self._holder.communicate()
@@ -94,6 +96,7 @@ def test_a_read_only_disk(exporter, disk, scribe):
     scribe.write(100)
     assert scribe.wait_until_counted(exporter.start()).value(SAVED) == 0
     exporter.wait_for_log("Read-only file system")
+    disk.remount("rw", exporter.pid)
     disk.remount("rw")
     assert_it_saves_again(exporter, scribe)
 
