@@ -1,17 +1,17 @@
 import collections
 import errno
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any
 
 import msgspec
 
 from htcondor_exporter.collectors.base import Collector, Context, Subscription
-from htcondor_exporter.collectors.findings import KEPT_OF_EACH_KIND, Finding, FindingKind, Severity, printable
+from htcondor_exporter.collectors.findings import FindingKind, Severity
+from htcondor_exporter.collectors.log_findings import note_messages
 from htcondor_exporter.collectors.metrics import Counter
 from htcondor_exporter.formats.catalog import CATALOG, messages_of
 from htcondor_exporter.formats.daemon_log import LogMessage
-from htcondor_exporter.formats.message import Message
 from htcondor_exporter.formats.reader import Position
 from htcondor_exporter.sources.files.needs import Batch, FileActivity, FileKind, FileSpec, LogMessages
 
@@ -201,12 +201,10 @@ class Logs(Collector):
         by_event: collections.defaultdict[str, list[LogMessage]] = collections.defaultdict(list)
         for message in batch.entries:
             by_event[message.event].append(message)
-        kinds = _finding_kinds(log, batch.file.daemon in _JOB_DAEMONS)
         for event, messages in by_event.items():
             if event in _counted_events(log):
                 self.tally.add(EVENTS, log, event, amount=len(messages))
-            if event in kinds:
-                self._note(kinds[event], messages, log)
+            note_messages(self.findings, messages, log, of_one_job=batch.file.daemon in _JOB_DAEMONS)
         # These two can be most of a log's lines, so they are counted together.
         for status, count in _by_field(by_event["shadow_exit"], "status"):
             self.tally.add(SHADOW_EXITS, _SHADOW_EXIT_REASONS.get(status, _OTHER), amount=count)
@@ -215,19 +213,6 @@ class Logs(Collector):
         for message in batch.entries if by_event.keys() & self._readers.keys() else ():
             if read := self._readers.get(message.event):
                 read(message, log)
-
-    def _note(self, kind: FindingKind, messages: Sequence[LogMessage], log: str) -> None:
-        """Only the latest few cases of a flood can be listed, so only they are read in full."""
-        cases: dict[Hashable, list[LogMessage]] = {}
-        rest: list[LogMessage] = []
-        for message in reversed(messages):
-            case = message.case()
-            if case in cases or len(cases) < KEPT_OF_EACH_KIND:
-                cases.setdefault(case, []).append(message)
-            else:
-                rest.append(message)
-        sightings = [_finding(kind, alike, _fields(alike[0], log)) for alike in reversed(cases.values())]
-        self.findings.note_all(kind, sightings, _finding(kind, rest, {}) if rest else None)
 
     def _remember_daemon(self, message: LogMessage, log: str) -> None:
         fields, subsystems = message.fields, self._memory.subsystems
@@ -278,15 +263,6 @@ def _by_field(messages: Iterable[LogMessage], name: str) -> list[tuple[str, int]
     return [(text.lower(), count) for text, count in counts.items()]
 
 
-def _fields(message: LogMessage, log: str) -> dict[str, str]:
-    return printable({"log": log, "job": message.job, "slot": message.slot, **message.fields, "pid": None})
-
-
-def _finding(kind: FindingKind, latest_first: Sequence[LogMessage], fields: Mapping[str, str]) -> Finding:
-    first, last = latest_first[-1], latest_first[0]
-    return Finding(kind, fields, first.time, last.time, first.position, len(latest_first))
-
-
 def _at_most(highest: int, number: str | None) -> str:
     return str(int(number)) if number and 0 <= int(number) <= highest else _OTHER
 
@@ -294,22 +270,3 @@ def _at_most(highest: int, number: str | None) -> str:
 @cache
 def _counted_events(log: str) -> set[str]:
     return {entry.event for entry in messages_of(log) if entry.counted}
-
-
-@cache
-def _finding_kinds(log: str, of_one_job: bool) -> dict[str, FindingKind]:
-    kinds = {entry.event: _finding_kind(entry, of_one_job and not entry.logs) for entry in messages_of(log)}
-    return {event: kind for event, kind in kinds.items() if kind}
-
-
-@cache
-def _finding_kind(entry: Message, of_one_job: bool) -> FindingKind | None:
-    if entry.concern is None:
-        return None
-    severity = Severity[entry.concern.severity.upper()]
-    if not of_one_job:
-        return FindingKind(entry.event, severity, entry.meaning, entry.concern.advice)
-    if severity is not Severity.CRITICAL:
-        return _finding_kind(entry, False)
-    # What would take a daemon down costs a shadow or a starter one run of one job.
-    return FindingKind(f"job_{entry.event}", Severity.WARNING, entry.meaning, entry.concern.advice)
