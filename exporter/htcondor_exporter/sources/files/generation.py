@@ -16,7 +16,9 @@ from htcondor_exporter.formats.stamps import Clock
 from htcondor_exporter.sources.files.feed import Feed
 from htcondor_exporter.sources.files.needs import FileKind
 
-_CHUNK = 1 << 20
+_CHUNK = 256 << 10
+"""Small enough that its messages stay in the processor's cache until they are counted."""
+_SEARCHED_FOR_AN_END = 1 << 20
 _HEAD = 2048
 _TAIL = 256
 _SAMPLE = 64 << 10
@@ -85,7 +87,7 @@ class Generation:
 
     def seek_record_before(self, size: int) -> None:
         """Go to the end of the last record that is whole within `size` bytes."""
-        start = max(0, size - _CHUNK)
+        start = max(0, size - _SEARCHED_FOR_AN_END)
         length = self._reader.whole(self._read(start, size - start))
         self.seek(start + length if length or not start else size)
 
