@@ -11,13 +11,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from htcondor_exporter.cli.replay_summary import printable
 from htcondor_exporter.cli.settings import Settings
 from htcondor_exporter.cli.shown_settings import shown_settings
+from htcondor_exporter.cli.terminal import WIDTH_OF_PROSE, report_console
+from htcondor_exporter.formats.text import printable
 from htcondor_exporter.runtime.check import check
 from htcondor_exporter.runtime.status import Health, Problem, Status, by_kind
 from htcondor_exporter.runtime.wording import some_of, took
@@ -30,8 +31,6 @@ _LONGEST_START = 4
 _STYLES = {Health.OK: "green", Health.FAILING: "bold red", Health.WAITING: "bold yellow"}
 _MOST_ROWS_OF_A_KIND = 12
 _SYMPTOMS_SHOWN = 5
-_WIDTH_WITHOUT_TERMINAL = 200
-_WIDTH_OF_PROSE = 100
 
 
 def run(settings: Settings, output_format: str, seconds: float) -> int:
@@ -63,14 +62,11 @@ def _start_time() -> float:
 
 def print_status(status: Status) -> None:
     """The verdict comes last, where the terminal leaves it in sight."""
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    console = Console(width=None if sys.stdout.isatty() else _WIDTH_WITHOUT_TERMINAL, highlight=False)
-    with console.capture() as captured:
+    with report_console() as console:
         console.print(_sources(status))
         # Left to the terminal to wrap, so that a command is copied as one line.
-        for line in _below_the_table(status, min(console.width, _WIDTH_OF_PROSE)):
+        for line in _below_the_table(status, min(console.width, WIDTH_OF_PROSE)):
             console.print(line, soft_wrap=True)
-    sys.stdout.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
 
 
 def _sources(status: Status) -> RenderableType:

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
-from htcondor_exporter.cli.replay_summary import print_summary, printable
+from htcondor_exporter.cli.replay_summary import print_summary
 from htcondor_exporter.cli.settings import Settings
+from htcondor_exporter.formats.text import printable
 from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.runtime.page import Page
 from htcondor_exporter.runtime.replay import replay

@@ -1,39 +1,30 @@
 """A replay for people: what was read, then what went wrong, worst first."""
 
 import os
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, tzinfo
 from itertools import groupby
 
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
+from htcondor_exporter.cli.terminal import WIDTH_OF_PROSE, report_console
 from htcondor_exporter.collectors.findings import Finding, FindingKind, Severity
+from htcondor_exporter.formats.text import printable as printable
 from htcondor_exporter.sources.saved.account import Account, FileRead, Remark, counted
 
 _STYLES = {Severity.CRITICAL: "bold red", Severity.WARNING: "bold yellow", Severity.NOTICE: "bold cyan"}
 _FILES_NAMED = 3
 _CASES_SHOWN = 8
-_WIDTH_WITHOUT_TERMINAL = 200
-_WIDTH_OF_PROSE = 100
-
-
-def printable(text: str) -> str:
-    """A file's name or a log's text must not steer the terminal."""
-    return "".join(character if character.isprintable() else "\ufffd" for character in text)
 
 
 def print_summary(account: Account, findings: Iterable[Finding], zone: tzinfo | None) -> None:
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    console = Console(width=None if sys.stdout.isatty() else _WIDTH_WITHOUT_TERMINAL, highlight=False)
-    with console.capture() as captured:
+    with report_console() as console:
         for part in _Summary(account, zone).parts(findings):
             console.print(part)
-    sys.stdout.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
 
 
 class _Summary:
@@ -123,7 +114,7 @@ class _Summary:
             table.add_row(*self._case(rest, "(others)"))
         yield _indented(table)
         advice = Table.grid(
-            Column(style="green", no_wrap=True), Column(max_width=_WIDTH_OF_PROSE), padding=(0, 1)
+            Column(style="green", no_wrap=True), Column(max_width=WIDTH_OF_PROSE), padding=(0, 1)
         )
         advice.add_row("Try:", _text(kind.advice))
         yield _indented(advice)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from htcondor_exporter.collectors.metrics import Counter, Gauge, Sample
-from htcondor_exporter.collectors.readings import KIB
+from htcondor_exporter.collectors.readings import KIB, condor_version
 from htcondor_exporter.collectors.statistic import Statistic, by_label, copied, metrics_of
 from htcondor_exporter.formats.table import Row
 
@@ -96,8 +96,7 @@ def attributes(daemon: str) -> tuple[str, ...]:
 
 
 def samples(row: Row, daemon: str, name: str) -> Iterator[Sample]:
-    match (row.text("CondorVersion") or "").split():
-        case ["$CondorVersion:", version, *_]:
-            yield BUILD_INFO(1, daemon, name, version)
+    if version := condor_version(row):
+        yield BUILD_INFO(1, daemon, name, version)
     yield from copied(_OF_EVERY_DAEMON, row, daemon, name)
     yield from copied(_OF_ITS_KIND.get(daemon, ()), row, name)

@@ -4,7 +4,7 @@ from typing import Any
 from htcondor_exporter.collectors.base import Collector, Subscription
 from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.metrics import UNKNOWN, Counter
-from htcondor_exporter.formats.codes import ASKED_FOR_HOLDS, USUAL_HOLDS, hold_reason
+from htcondor_exporter.formats.codes import ASKED_FOR_HOLDS, COMPLETED, USUAL_HOLDS, hold_reason
 from htcondor_exporter.formats.events import JobEvent
 from htcondor_exporter.formats.history import HistoryRecord
 from htcondor_exporter.sources.files.needs import Batch, FileKind, FileSpec, HistoryRecords, JobEvents
@@ -63,7 +63,6 @@ _USUAL_EVENTS = (
     "reconnect_failed",
 )
 _OUTCOMES = ("success", "exit_nonzero", "signal")
-_COMPLETED = 4
 
 
 class Events(Collector):
@@ -100,7 +99,7 @@ class Events(Collector):
     def _on_history(self, batch: Batch[HistoryRecord]) -> None:
         schedd = self._pin_outcomes(batch.file)
         for record in batch.entries:
-            if record.type or record.number("JobStatus") != _COMPLETED:
+            if record.type or record.number("JobStatus") != COMPLETED:
                 continue
             if record.flag("ExitBySignal"):
                 self._count_signal(schedd, record.number("ExitSignal"), record)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
+from htcondor_exporter.formats import text
 from htcondor_exporter.formats.reader import Position
 
 KEPT_OF_EACH_KIND = 20
@@ -84,7 +85,11 @@ class Findings:
 
 def printable(fields: Mapping[str, object]) -> dict[str, str]:
     """As a finding holds them: short, and without the empty ones."""
-    return {name: _printable(str(value)) for name, value in fields.items() if value not in (None, "")}
+    return {
+        name: text.printable(str(value)[:_LONGEST_FIELD])
+        for name, value in fields.items()
+        if value not in (None, "")
+    }
 
 
 def _absorb(finding: Finding, other: Finding) -> None:
@@ -92,8 +97,3 @@ def _absorb(finding: Finding, other: Finding) -> None:
     finding.first, finding.last = min(times, default=None), max(times, default=None)
     if not finding.kind.lasting:
         finding.count += other.count
-
-
-def _printable(text: str) -> str:
-    text = text[:_LONGEST_FIELD]
-    return text if text.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in text)

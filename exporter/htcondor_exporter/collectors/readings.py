@@ -46,6 +46,14 @@ def choice(row: Row, attribute: str, labels: Mapping[_KeyT, str]) -> str:
     return UNKNOWN
 
 
+def condor_version(row: Row) -> str | None:
+    """The number in `$CondorVersion: 25.14.1 2026-...`."""
+    match (row.text("CondorVersion") or "").split():
+        case ["$CondorVersion:", version, *_]:
+            return version
+    return None
+
+
 def slot_group(row: Row) -> str:
     """The group that a claim is charged to. It reads `RemoteGroup` and `AccountingGroup`."""
     if row.has("RemoteGroup"):

@@ -11,6 +11,7 @@ from htcondor_exporter.collectors.base import Collector, Context, Subscription
 from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.metrics import UNKNOWN, Gauge, Histogram, Sample
 from htcondor_exporter.collectors.run_sampler import RunSampler
+from htcondor_exporter.formats.codes import UNIVERSES_WITHOUT_SHADOW
 from htcondor_exporter.formats.history import HistoryRecord
 from htcondor_exporter.formats.table import Query, Row
 from htcondor_exporter.sources.files.needs import Batch, FileKind, HistoryRecords
@@ -52,8 +53,7 @@ STARTED_LATE = FindingKind("shadow_start_delayed", Severity.WARNING, "A shadow s
 # Whole-second stamps and a busy moment explain anything shorter.
 _NOTEWORTHY_WAIT = 5
 
-_UNIVERSES_WITHOUT_SHADOW = (7, 9, 12)
-_HAS_SHADOW_UNIVERSE = " && ".join(f"JobUniverse != {universe}" for universe in _UNIVERSES_WITHOUT_SHADOW)
+_HAS_SHADOW_UNIVERSE = " && ".join(f"JobUniverse != {universe}" for universe in UNIVERSES_WITHOUT_SHADOW)
 # A reconnecting job keeps its RemoteHost, and only the first proc of a parallel job ever has a shadow.
 _IS_WAITING = (
     "JobStatus == 2 && ShadowBday =?= undefined && RemoteHost =?= undefined"
@@ -167,7 +167,7 @@ class Shadows(Collector):
 
     def _on_epochs(self, batch: Batch[HistoryRecord]) -> None:
         for record in batch.entries:
-            if record.type == "EPOCH" and record.number("JobUniverse") not in _UNIVERSES_WITHOUT_SHADOW:
+            if record.type == "EPOCH" and record.number("JobUniverse") not in UNIVERSES_WITHOUT_SHADOW:
                 schedd = batch.file.schedd or (record.text("GlobalJobId") or UNKNOWN).partition("#")[0]
                 self._sample(schedd, record.number, record.time or batch.time, record)
         if batch.file.schedd:

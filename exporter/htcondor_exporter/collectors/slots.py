@@ -15,6 +15,7 @@ from htcondor_exporter.collectors.readings import (
     MOST_MIB,
     amount,
     choice,
+    condor_version,
     slot_group,
 )
 from htcondor_exporter.formats.table import Query, Row
@@ -266,8 +267,4 @@ def _startds(slots: Iterable[_Slot]) -> Iterator[Sample]:
     # A slot is named slot1@STARTD, where STARTD may have an @ of its own.
     startds = {name.split("@", 1)[-1]: slot.row for slot in slots if (name := slot.row.text("Name"))}
     for row in startds.values():
-        match (row.text("CondorVersion") or "").split():
-            case ["$CondorVersion:", version, *_]:
-                yield STARTDS(1, version)
-            case _:
-                yield STARTDS(1, UNKNOWN)
+        yield STARTDS(1, condor_version(row) or UNKNOWN)

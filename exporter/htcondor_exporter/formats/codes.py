@@ -1,5 +1,10 @@
 """HTCondor's numeric codes, by the names that labels use."""
 
+COMPLETED = 4
+"""The `JobStatus` of a job that ran to its end."""
+UNIVERSES_WITHOUT_SHADOW = (7, 9, 12)
+"""Scheduler, grid and local jobs, which run on no execute point either."""
+
 _HOLD_REASONS = {
     0: "unspecified",
     1: "user_request",

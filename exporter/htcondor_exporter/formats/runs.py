@@ -3,14 +3,11 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from htcondor_exporter.formats.codes import COMPLETED, UNIVERSES_WITHOUT_SHADOW
 from htcondor_exporter.formats.history import HistoryRecord
 
 CANARY_ATTRIBUTE = "HTCondorExporterCanary"
 """True in the exporter's own jobs."""
-
-
-_UNIVERSES_WITHOUT_MACHINE = (7, 9, 12)
-_COMPLETED = 4
 
 
 class Outcome(StrEnum):
@@ -34,7 +31,7 @@ class Run(NamedTuple):
 
 def run_of(record: HistoryRecord) -> Run | None:
     """`None` for a canary, and for what never ran on an execute point."""
-    if record.type not in ("", "EPOCH") or record.number("JobUniverse") in _UNIVERSES_WITHOUT_MACHINE:
+    if record.type not in ("", "EPOCH") or record.number("JobUniverse") in UNIVERSES_WITHOUT_SHADOW:
         return None
     slot = record.text("RemoteHost" if record.type else "LastRemoteHost")
     if not slot or record.flag(CANARY_ATTRIBUTE):
@@ -66,7 +63,7 @@ def _outcome(record: HistoryRecord) -> Outcome:
 def _was_interrupted(record: HistoryRecord) -> bool:
     """The exit attributes of such a run are those of HTCondor's own signal, or of an earlier run."""
     if not record.type:
-        return record.number("JobStatus") != _COMPLETED
+        return record.number("JobStatus") != COMPLETED
     return record.number("VacateReasonCode") is not None
 
 

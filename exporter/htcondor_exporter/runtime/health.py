@@ -19,10 +19,8 @@ def health_samples(watch: Watch) -> list[Sample]:
         *_liveness(watch),
         *_collectors(watch.hub),
         own.BUILD_INFO(1, __version__, platform.python_version()),
+        *(own.INFO(1, scope, watch.planner.machine) for scope in watch.planner.scopes),
     ]
-    machine = watch.planner.layout.machine or platform.node()
-    scopes = {"host": watch.planner.has_host_scope, "pool": watch.planner.central_managers}
-    samples += [own.INFO(1, scope, machine) for scope, is_on in scopes.items() if is_on]
     for metric in (own.QUERIES, BAD_VALUES):
         samples += [metric(value, *labels) for labels, value in watch.hub.tally.values(metric).items()]
     return samples

@@ -1,6 +1,7 @@
 """Which sources should run, given what is known by now of this machine and the pool."""
 
 import logging
+import platform
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -84,6 +85,16 @@ class Planner:
     @property
     def has_host_scope(self) -> bool:
         return bool(self.layout.daemons or self._options.log_dir)
+
+    @property
+    def scopes(self) -> list[str]:
+        """Those that are on."""
+        is_on = {"host": self.has_host_scope, "pool": self.central_managers}
+        return [scope for scope in is_on if is_on[scope]]
+
+    @property
+    def machine(self) -> str:
+        return self.layout.machine or platform.node()
 
     def basis(self) -> object:
         """All that the plan follows from: it need be made again only when this changes."""

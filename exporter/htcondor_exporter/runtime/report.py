@@ -1,6 +1,5 @@
 """Makes the `Status` of a running exporter. It asks HTCondor nothing."""
 
-import platform
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
@@ -49,14 +48,13 @@ def report(exporter: Exporter, inspector: Inspector, patience: float) -> Status:
 
     on = {part.name for part in collectors}
     collectors += [Part(each.name, "", Health.OFF) for each in COLLECTORS if each.name not in on]
-    scopes = {"host": planner.has_host_scope, "pool": planner.central_managers}
     return Status(
         ok=not (failures or unheard),
         headline=_headline(sources.values(), collectors),
         version=__version__,
-        machine=planner.layout.machine or platform.node(),
+        machine=planner.machine,
         user=user_name(),
-        scopes=[scope for scope, is_on in scopes.items() if is_on],
+        scopes=planner.scopes,
         time=time.time(),
         problems=[
             *_problems(failures, inspection),

@@ -45,6 +45,10 @@ class AdNeed(Need[Answer]):
     pace: Pace = Pace.REGULAR
 
 
+QueriesOf = Callable[[AdNeed, str], Sequence[Query]]
+"""Gives a need's queries for the daemon of that name."""
+
+
 @dataclass(frozen=True, eq=False)
 class QueueAds(AdNeed):
     """Jobs, asked of every schedd."""

@@ -8,8 +8,8 @@ from htcondor_exporter.formats.table import Query, Table
 from htcondor_exporter.sources.base import Delivery, SourceError
 from htcondor_exporter.sources.bindings.client import Budget
 from htcondor_exporter.sources.needs import AdNeed, Answer, Pace
+from htcondor_exporter.sources.needs import QueriesOf as QueriesOf
 
-QueriesOf = Callable[[AdNeed, str], Sequence[Query]]
 Ask = Callable[[Query, Budget], Table]
 
 

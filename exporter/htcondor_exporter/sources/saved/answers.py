@@ -1,7 +1,7 @@
 """Snapshots answer the same needs as a pool does. A later answer from one source replaces an earlier."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -9,12 +9,11 @@ from htcondor_exporter.formats.saved_ads import JOB, SavedAd
 from htcondor_exporter.formats.table import Cell, Query, Table
 from htcondor_exporter.formats.tabulate import matching, tabulate
 from htcondor_exporter.sources.base import Need, SourceKey
-from htcondor_exporter.sources.needs import AdNeed, Answer, DaemonAd, PoolAds, QueueAds
+from htcondor_exporter.sources.needs import Answer, DaemonAd, PoolAds, QueueAds
+from htcondor_exporter.sources.needs import QueriesOf as QueriesOf
 from htcondor_exporter.sources.saved.account import Account
 from htcondor_exporter.sources.saved.snapshots import Snapshot, Snapshots, pool_views
 from htcondor_exporter.sources.saved.timeline import Round, Step
-
-QueriesOf = Callable[[AdNeed, str], Sequence[Query]]
 
 _ADS_AT_ONCE = 500
 _UNKNOWN_SCHEDD = "__unknown__"
