@@ -78,6 +78,15 @@ def test_the_shift_of_a_logs_stamps(tmp_path, stamp, zone, hours):
     assert glance_at(log_written_at(tmp_path, stamp), ZoneInfo(zone)).shift == hours * 3600
 
 
+def test_the_rest_of_a_cut_line_is_not_taken_for_a_stamp(tmp_path):
+    spec = log_written_at(tmp_path, "07/01/26 12:00:00")
+    # A glance reads the last 8 KiB, which here start with a date that has its day first.
+    end = "25/12/26 10:00:00 ".ljust(8192 - len(last := "\n07/01/26 12:00:00 a message\n")) + last
+    (tmp_path / "SchedLog").write_text(f"07/01/26 11:00:00 The proxy expires on {end}")
+    os.utime(spec.path, (WRITTEN, WRITTEN))
+    assert glance_at(spec, UTC).shift == 0
+
+
 @pytest.mark.parametrize("copied_after", [4000, 7 * 86400])
 def test_a_copied_log_says_nothing_of_its_zone(tmp_path, copied_after):
     spec = log_written_at(tmp_path, "07/01/26 12:00:00", WRITTEN + copied_after)

@@ -23,7 +23,8 @@ from htcondor_exporter.web.server import Server
 
 _log = logging.getLogger(__name__)
 
-_M_ARENA_MAX = -8
+# From malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def web_guard(settings: Settings) -> Guard:
@@ -90,8 +91,13 @@ def _tune_interpreter() -> None:
     # A block of a log is thousands of objects that die together, and need no search for cycles.
     gc.freeze()
     gc.set_threshold(20_000)
+    mallopt = ctypes.CDLL(None).mallopt
     # Under the GIL more heaps gain nothing, and each would stay as large as its threads ever made it.
-    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    mallopt(_M_ARENA_MAX, 1)
+    # Left alone, glibc soon puts large blocks in the heap too, where each leaves a hole. A log's chunks
+    # stay below both limits, so that their pages are used again.
+    mallopt(_M_MMAP_THRESHOLD, 768 << 10)
+    mallopt(_M_TRIM_THRESHOLD, 2 << 20)
 
 
 def _reload(exporter: Exporter, at_start: Settings, load_again: Callable[[], Settings]) -> None:

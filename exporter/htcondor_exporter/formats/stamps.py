@@ -4,7 +4,7 @@ import calendar
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from functools import cache
+from functools import lru_cache
 
 END_OF_TIME = 10**10
 """A later time is damage, and may be more than a `datetime` holds."""
@@ -13,6 +13,8 @@ _DAY = 24 * 3600
 _DISORDER = 60
 """How far a stamp may lie before the one above it, or from the moment at which it was read."""
 _A_LEAP_DAY = 951_782_400
+_FORMATS_REMEMBERED = 512
+"""Each line that starts almost like a stamp has others tried on it."""
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 _TIME = r"(?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d)"
@@ -183,13 +185,13 @@ def _named_zone(fields: dict[str, str]) -> tzinfo | None:
     return timezone(-shift if offset[0] == "-" else shift)
 
 
-@cache
+@lru_cache(maxsize=_FORMATS_REMEMBERED)
 def _forms(time_format: str | None) -> tuple[re.Pattern[str], ...]:
     own = [_from_strftime(time_format)] if time_format and time_format.strip('" ') else []
     return tuple(re.compile(form, re.ASCII) for form in (*own, *_OWN_FORMS))
 
 
-@cache
+@lru_cache(maxsize=_FORMATS_REMEMBERED)
 def _from_strftime(time_format: str) -> str:
     """`strptime` cannot find where a stamp ends, and knows neither `%s` nor `%e` nor `%F`."""
     spelled_out = _CONVERSION.sub(

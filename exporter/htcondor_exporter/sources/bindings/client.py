@@ -94,18 +94,30 @@ class Client:
 
 def with_retries(attempt: Callable[[], ReplyT], budget: Budget) -> ReplyT:
     """Try again what failed quickly. What was slow to fail has cost its daemon enough."""
+    return _RETRYING(lambda _: attempt(), budget)
 
-    def pause(seconds: float) -> None:
-        budget.paused += seconds
-        time.sleep(seconds)
 
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(
-            lambda e: isinstance(e, SourceError) and budget.left > budget.seconds / 2
-        ),
-        wait=tenacity.wait_random_exponential(multiplier=0.25, max=min(1, budget.seconds / 8)),
-        stop=tenacity.stop_after_attempt(_ATTEMPTS),
-        sleep=pause,
-        reraise=True,
-    )
-    return retrying(attempt)
+def _failed_quickly(state: tenacity.RetryCallState) -> bool:
+    budget: Budget = state.args[0]
+    error = state.outcome and state.outcome.exception()
+    return isinstance(error, SourceError) and budget.left > budget.seconds / 2
+
+
+def _backoff(state: tenacity.RetryCallState) -> float:
+    budget: Budget = state.args[0]
+    return tenacity.wait_random_exponential(multiplier=0.25, max=min(1, budget.seconds / 8))(state)
+
+
+def _charge_pause(state: tenacity.RetryCallState) -> None:
+    budget: Budget = state.args[0]
+    budget.paused += state.upcoming_sleep
+
+
+# One for all threads: a `Retrying` refers to itself, so one for each query would pile up until a collection.
+_RETRYING = tenacity.Retrying(
+    retry=_failed_quickly,
+    wait=_backoff,
+    before_sleep=_charge_pause,
+    stop=tenacity.stop_after_attempt(_ATTEMPTS),
+    reraise=True,
+)

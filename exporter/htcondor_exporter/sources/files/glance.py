@@ -36,6 +36,9 @@ def glance_at(spec: FileSpec, zone: tzinfo | None) -> Glance | None:
             data = file.read(status.st_size - start)
     except OSError:
         return None
+    if start and spec.kind is FileKind.DAEMON_LOG:
+        # The rest of a cut line could pass for a stamp in a format of the site's own.
+        data = data.partition(b"\n")[2]
     reading: Reading[Any] = Feed(spec, (), zone).reader(spec.path, start).feed(data, status.st_mtime)
     if is_history:
         whole_records = reading.entries[1 if start else 0 :]
