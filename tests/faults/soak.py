@@ -20,6 +20,7 @@ CONFIG = """
     BROKEN_HOOK_PREPARE_JOB = $(LOCAL_DIR)/bin/prepare
     SYSTEM_PERIODIC_REMOVE = JobStatus == 5 && time() - EnteredCurrentStatus > 20
     PERIODIC_EXPR_INTERVAL = 10
+    SCHEDD_INTERVAL = 5
 """
 # Owner, how the jobs end, description.
 BATCHES = (
@@ -33,9 +34,15 @@ SECONDS_A_BATCH = 6
 LONGEST_QUEUE = 30
 
 # How far the median of the last quarter may lie above that of the second. The first is the warm-up.
-LEEWAY = {"main process, MiB": 2, "oldest worker, MiB": 2, "other descriptors": 2, "threads": 1, "series": 40}
-# Workers are added while a busy machine keeps the others waiting, so only their limit is certain.
-MOST_PROCESSES = 13
+LEEWAY = {
+    "main process, MiB": 1,
+    "oldest worker, MiB": 1,
+    "other descriptors": 1,
+    "threads": 1,
+    "processes": 1,
+}
+# These come and go with the jobs, so the last quarter's median is held to the first half's peak.
+FLUCTUATING = ("series", "state file, kB")
 DESCRIPTORS_A_WORKER = 3
 
 
@@ -55,6 +62,7 @@ def measure(exporter, pool):
         "threads": len(os.listdir(f"/proc/{exporter.pid}/task")),
         "processes": 1 + len(workers),
         "series": len(exporter.scrape().samples),
+        "state file, kB": (exporter.state_dir / "state.json").stat().st_size / 1000,
     }
 
 
@@ -98,5 +106,6 @@ def test_nothing_grows_and_every_job_counts_once(make_pool, make_exporter):
     page = exporter.wait_for_value("htcondor_job_events_total", submitted.total(), event="submit")
     assert page.sum("htcondor_log_gaps_total") == 0
     assert "Traceback" not in exporter.log
-    assert max(each["processes"] for each in samples) <= MOST_PROCESSES
-    assert [name for name, most in LEEWAY.items() if medians[name][3] - medians[name][1] > most] == []
+    limits = {name: medians[name][1] + leeway for name, leeway in LEEWAY.items()}
+    limits |= {name: max(each[name] for each in samples[: len(samples) // 2]) for name in FLUCTUATING}
+    assert {name: limit for name, limit in limits.items() if medians[name][3] > limit} == {}
