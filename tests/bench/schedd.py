@@ -3,17 +3,20 @@
 import time
 
 from bench.measure import Figure, cpu_seconds, same, started
+from lab import wait_until
 
 SIZE, UNIT = 100_000, "jobs"
 
-_WINDOW = 300
-"""Up to ten rounds, and one turn of the slow queries."""
+_WINDOW = 360
+"""Whole rounds at every interval that a queue can have, and one turn of the slow queries."""
 _BETWEEN_ROUNDS = 15
 
 
 def measure(pools, size):
     pool, truth = pools.with_jobs(size)
     schedd = pool.pid("schedd")
+    # The exporter paces itself by this count, which a schedd renews only every few minutes.
+    wait_until(lambda: _own_ad(pool)["TotalJobAds"] == size, timeout=_WINDOW, interval=5)
     with started(pool, interval=None) as exporter:
         time.sleep(_BETWEEN_ROUNDS)
         cpu, ours, forks = cpu_seconds(schedd), cpu_seconds(exporter.pid), _queries(pool)
@@ -30,6 +33,11 @@ def measure(pools, size):
 
 def _queries(pool):
     """The schedd's own count of queries over its queue, for each of which it forks."""
+    ad = _own_ad(pool)
+    return sum(ad.get(f"DCCommand_QUERY_JOB_ADS{variant}", 0) for variant in ("", "_WITH_AUTH"))
+
+
+def _own_ad(pool):
     (listed,) = pool.ads("condor_status", "-schedd")
     (ad,) = pool.ads("condor_status", "-schedd", "-direct", listed["MyAddress"], "-statistics", "All:2")
-    return sum(ad.get(f"DCCommand_QUERY_JOB_ADS{variant}", 0) for variant in ("", "_WITH_AUTH"))
+    return ad

@@ -1,8 +1,17 @@
 """A real schedd's queue, against what was submitted to it."""
 
 import time
+from contextlib import closing
 
 import pytest
+
+from htcondor_exporter.formats.table import Query
+from htcondor_exporter.sources.ads.agenda import Timing
+from htcondor_exporter.sources.ads.daemon import DaemonSource, Target
+from htcondor_exporter.sources.base import SourceKey
+from htcondor_exporter.sources.bindings.client import Client
+from htcondor_exporter.sources.bindings.workers import Workers
+from htcondor_exporter.sources.needs import DaemonAd, QueueAds
 
 ALICE, BOB = "alice@pool.test", "bob@pool.test"
 UNKNOWN = "__unknown__"
@@ -15,6 +24,7 @@ def pool(make_module_pool, version):
     """No job leaves the idle state by itself."""
     config = """
         DAEMON_LIST = MASTER COLLECTOR SCHEDD
+        SCHEDD_INTERVAL = 1
         START_LOCAL_UNIVERSE = false
         START_SCHEDULER_UNIVERSE = false
     """
@@ -55,6 +65,31 @@ def test_a_change_shows_in_the_next_round(pool, exporter):
     assert page.value("htcondor_jobs", status="idle") == 3
     assert page.value("htcondor_requested_cpus", status="idle") == 12
     assert page.value("htcondor_user_requested_gpus", user=ALICE, status="idle") == 6
+
+
+def test_a_long_queue_is_read_less_often_but_its_schedd_is_asked_every_round(pool):
+    (schedd,) = pool.wait_for(lambda: pool.ads("condor_status", "-schedd"))
+    target = Target("schedd", schedd["Name"], lambda: schedd["MyAddress"])
+    own_ad, queue = DaemonAd("schedd", ("TotalJobAds",)), QueueAds([Query("Job", ("JobStatus",))])
+    timing = Timing(interval=1, slow_interval=300, timeout=60, rest_factor=0, interval_a_job=40)
+
+    with closing(Workers(lambda: pool.env)) as workers:
+        client = Client(workers, lambda _: None)
+        source = DaemonSource(
+            SourceKey("schedd"), target, [own_ad, queue], client, lambda need, _: need.queries, timing
+        )
+
+        def answers():
+            return {need: answer for each in source.poll() for need, answer in each.records.items()}
+
+        def wait_for_length(jobs):
+            pool.wait_for(lambda: next(iter(answers()[own_ad].table)).number("TotalJobAds") == jobs)
+
+        wait_for_length(0)
+        assert answers().keys() == answers().keys() == {own_ad, queue}
+        pool.submit(JOB, 3)
+        wait_for_length(3)
+        assert answers().keys() == {own_ad}
 
 
 def test_holds_by_user_and_reason(pool, exporter):

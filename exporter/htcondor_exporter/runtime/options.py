@@ -10,6 +10,8 @@ from htcondor_exporter.sources.ads.agenda import Timing
 
 _SLOW_INTERVAL = 300
 _REST_FACTOR = 20
+_INTERVAL_A_JOB = 0.001
+"""A round costs a schedd about 10 µs a job, so this leaves it 99% of a core."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,5 +33,5 @@ class RuntimeOptions:
 
     def timing(self, default_interval: float) -> Timing:
         if self.interval is None:
-            return Timing(default_interval, _SLOW_INTERVAL, self.timeout, _REST_FACTOR)
+            return Timing(default_interval, _SLOW_INTERVAL, self.timeout, _REST_FACTOR, _INTERVAL_A_JOB)
         return Timing(self.interval, self.interval, self.timeout, rest_factor=0)

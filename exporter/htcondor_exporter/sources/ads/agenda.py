@@ -1,5 +1,6 @@
 """When each need is due, and which queries answer it."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,8 @@ from htcondor_exporter.sources.needs import QueriesOf as QueriesOf
 
 Ask = Callable[[Query, Budget], Table]
 
+_LONGEST_QUEUE_INTERVAL = 120
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -20,12 +23,17 @@ class Timing:
     timeout: float
     rest_factor: float
     """A daemon is left alone for this many times as long as its last answer took."""
+    interval_a_job: float = 0
+    """Each query scans a schedd's whole queue, so a long one is read less often."""
+
+    def queue_interval(self, jobs: float) -> float:
+        return min(jobs * self.interval_a_job, _LONGEST_QUEUE_INTERVAL)
 
 
 @dataclass
 class _Item:
     needs: Sequence[AdNeed]
-    due_at: float = 0
+    asked_at: float = -math.inf
     rest_until: float = 0
     error: SourceError | None = None
 
@@ -45,9 +53,10 @@ class Agenda:
         self._timing = timing
         self._rest_after_failure = rest_after_failure
 
-    def run(self, name: str, ask: Ask) -> Iterator[Delivery]:
+    def run(self, name: str, ask: Ask, jobs: float = 0) -> Iterator[Delivery]:
+        """`jobs` is the length of the queue, where a schedd is asked."""
         for item in self._items:
-            if time.monotonic() >= max(item.due_at, item.rest_until):
+            if time.monotonic() >= max(self._due_at(item, jobs), item.rest_until):
                 yield from self._answer(item, name, ask)
             if item.error and item.pace is Pace.REGULAR:
                 raise item.error
@@ -55,10 +64,16 @@ class Agenda:
     def start_over(self) -> None:
         """The source has failed and every answer has left the page, so all are due once it is back."""
         for item in self._items:
-            item.due_at = 0
+            item.asked_at = -math.inf
+
+    def _due_at(self, item: _Item, jobs: float) -> float:
+        timing = self._timing
+        interval = timing.slow_interval if item.pace is Pace.SLOW else timing.queue_interval(jobs)
+        # The round that is nearest to that time takes it.
+        return item.asked_at + interval - timing.interval / 2
 
     def _answer(self, item: _Item, name: str, ask: Ask) -> Iterator[Delivery]:
-        began, budget = time.monotonic(), Budget(self._timing.timeout)
+        item.asked_at, budget = time.monotonic(), Budget(self._timing.timeout)
         wanted = {need: self._queries_of(need, name) for need in item.needs}
         shared = _shared([query for queries in wanted.values() for query in queries])
         try:
@@ -66,8 +81,6 @@ class Agenda:
             item.error = None
         except SourceError as error:
             tables, item.error = {}, error
-        if item.pace is Pace.SLOW:
-            item.due_at = began + self._timing.slow_interval - self._timing.interval / 2
         if self._rest_after_failure or item.pace is Pace.APART or not item.error:
             item.rest_until = time.monotonic() + budget.spent * self._timing.rest_factor
         if item.error:

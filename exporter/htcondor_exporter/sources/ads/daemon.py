@@ -11,6 +11,8 @@ from htcondor_exporter.sources.bindings.client import Budget, Client, with_retri
 from htcondor_exporter.sources.bindings.requests import QueryDaemon, QueryQueue
 from htcondor_exporter.sources.needs import Answer, DaemonAd, QueueAds
 
+_QUEUE_LENGTH = "TotalJobAds"
+
 
 @dataclass(frozen=True)
 class Target:
@@ -45,20 +47,22 @@ class DaemonSource(Source):
         self._client = client
         self._timeout = timing.timeout
         self._ad_needs = [need for need in needs if isinstance(need, DaemonAd)]
-        attributes = (attribute for need in self._ad_needs for attribute in need.attributes)
-        self._attributes = tuple(dict.fromkeys(["Name", *attributes]))
         queue_needs = [need for need in needs if isinstance(need, QueueAds)]
+        attributes = [attribute for need in self._ad_needs for attribute in need.attributes]
+        attributes += [_QUEUE_LENGTH] if queue_needs else []
+        self._attributes = tuple(dict.fromkeys(["Name", *attributes]))
         self._agenda = Agenda(queue_needs, queries_of, timing, rest_after_failure=True)
 
     def poll(self) -> Iterator[Delivery]:
         try:
-            yield self._own_ad()
-            yield from self._agenda.run(self._target.name, self._ask_queue)
+            own_ad = self._ask_for_own_ad()
+            yield self._delivery_of(own_ad)
+            yield from self._agenda.run(self._target.name, self._ask_queue, _queue_length(own_ad))
         except SourceError:
             self._agenda.start_over()
             raise
 
-    def _own_ad(self) -> Delivery:
+    def _ask_for_own_ad(self) -> Table:
         target, budget = self._target, Budget(self._timeout)
 
         def attempt() -> Table:
@@ -66,8 +70,10 @@ class DaemonSource(Source):
             forks = "" if target.daemon == "collector" else None
             return self._client.call(request, budget, daemon=target.daemon, forks=forks)
 
-        table = with_retries(attempt, budget)
-        row = next(iter(table), None)
+        return with_retries(attempt, budget)
+
+    def _delivery_of(self, table: Table) -> Delivery:
+        target, row = self._target, next(iter(table), None)
         name, address = target.name, ""
         if target.daemon == "collector":
             # A short CLASSAD_LIFETIME expires a healthy collector's own ad.
@@ -90,3 +96,8 @@ class DaemonSource(Source):
             return self._client.call(request, budget, daemon="schedd", forks=self._target.local_name)
 
         return with_retries(attempt, budget)
+
+
+def _queue_length(own_ad: Table) -> float:
+    rows = own_ad if _QUEUE_LENGTH in own_ad.columns else ()
+    return sum(row.number(_QUEUE_LENGTH, 0) or 0 for row in rows)
