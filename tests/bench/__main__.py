@@ -6,11 +6,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from bench import idle, jobs, logs, schedd, scrape, slots
+from bench import idle, jobs, logs, schedd, scrape, sizing, slots
 from bench.pools import Pools
 from lab import UnavailableError
 
-_ROWS = {"slots": slots, "jobs": jobs, "logs": logs, "scrape": scrape, "schedd": schedd, "idle": idle}
+_ROWS = {
+    row.__name__.removeprefix("bench."): row for row in (slots, jobs, logs, scrape, schedd, idle, sizing)
+}
 _MOSTLY_WAITING = (schedd, idle)
 
 

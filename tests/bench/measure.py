@@ -61,11 +61,19 @@ def steady_cycle(pid, last_end):
 def our_cycle(pool, collector, *, alone):
     """The daemon's steady cycle, with every slow query in it, and its page."""
     flags = ["--collector.disable-defaults", f"--collector.{collector}"] if alone else []
-    with started(pool, *flags, "--collect.timeout=10m", interval="8s") as exporter:
-        cycle = steady_cycle(
-            exporter.pid, lambda: series(exporter, _LAST_SUCCESS).value(_LAST_SUCCESS, collector=collector)
-        )
-        return cycle, exporter.scrape()
+    with our_exporter(pool, *flags) as exporter:
+        return steady_cycle_of(exporter, collector), exporter.scrape()
+
+
+def our_exporter(pool, *flags):
+    """Its cycles are short, yet far enough apart to be told from each other."""
+    return started(pool, *flags, "--collect.timeout=10m", interval="8s")
+
+
+def steady_cycle_of(exporter, collector):
+    return steady_cycle(
+        exporter.pid, lambda: series(exporter, _LAST_SUCCESS).value(_LAST_SUCCESS, collector=collector)
+    )
 
 
 @contextmanager

@@ -15,6 +15,10 @@ SCHEDD_MIN_INTERVAL = 5
 OWN_CPUS, OWN_MIB = 8, 8192
 
 
+def _load_both(pool, count):
+    return load_slots(pool, count) | load_jobs(pool, count)
+
+
 class Pools(ExitStack):
     """Each is filled when a row first asks for it, and kept for the rows that follow."""
 
@@ -27,6 +31,9 @@ class Pools(ExitStack):
 
     def with_jobs(self, count):
         return self._pool("MASTER COLLECTOR SCHEDD", load_jobs, count)
+
+    def with_slots_and_jobs(self, count):
+        return self._pool("MASTER COLLECTOR SCHEDD STARTD", _load_both, count)
 
     def _pool(self, daemons, load, count):
         if (load, count) not in self._filled:
