@@ -76,12 +76,14 @@ class Agenda:
         item.asked_at, budget = time.monotonic(), Budget(self._timing.timeout)
         wanted = {need: self._queries_of(need, name) for need in item.needs}
         shared = _shared([query for queries in wanted.values() for query in queries])
+        failed_before = item.error is not None
         try:
             tables = {shape: ask(query, budget) for shape, query in shared.items()}
             item.error = None
         except SourceError as error:
             tables, item.error = {}, error
-        if self._rest_after_failure or item.pace is Pace.APART or not item.error:
+        # One failure may be a restart or a short freeze, which a rest would report for minutes after.
+        if not item.error or (failed_before and (self._rest_after_failure or item.pace is Pace.APART)):
             item.rest_until = time.monotonic() + budget.spent * self._timing.rest_factor
         if item.error:
             yield Delivery(dict.fromkeys(item.needs, item.error))
