@@ -2,12 +2,14 @@
 
 import itertools
 import os
+import resource
 import shutil
 from collections import Counter
+from contextlib import suppress
 from datetime import UTC
 from pathlib import Path
 
-from htcondor_exporter.sources.base import Saved
+from htcondor_exporter.sources.base import Saved, SourceError
 from htcondor_exporter.sources.files.needs import (
     FileKind,
     FileSpec,
@@ -141,6 +143,20 @@ class Watcher:
     def die_within_a_poll(self):
         self.poll(deliveries=1)
         self.restart()
+
+    def stay_away(self):
+        """Longer than the exporter catches up on."""
+        self.restart(absence=86400)
+
+    def poll_without_descriptors(self):
+        """No file can be opened, not even by root, but those in hand can be read."""
+        limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+        try:
+            with suppress(SourceError):
+                self.poll()
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
     def assert_exact(self, since=0):
         self.poll()

@@ -79,6 +79,7 @@ class FileSource(Source):
         """Read and bookmarked, but not delivered yet."""
         self._changed = True
         self._gaps = 0
+        """From before the first round. They go with its first checkpoint, which erases their trace."""
         self._first_failure: tuple[float, OSError] | None = None
 
     def poll(self) -> Iterator[Delivery]:
@@ -103,13 +104,11 @@ class FileSource(Source):
             self._drop(name)
         rotating = any(abs(now - tail.rotated_at) < _ROTATING_SECONDS for tail in self._tails.values())
         self.interval = min(self._usual_interval, _ROTATING_INTERVAL) if rotating else self._usual_interval
-        if self._gathered:
+        if self._gathered or (failure and self._gaps):
             yield self._delivery(now, resting, caught_up=False)
         if failure:
             yield Delivery(checkpoint=self._checkpoint())
             raise failure
-        gaps, self._gaps = self._gaps, 0
-        self._gathered.append(Step(self.spec.path, Reading(), gaps=gaps))
         yield self._delivery(now, resting, caught_up=True)
 
     def close(self) -> None:
@@ -140,18 +139,19 @@ class FileSource(Source):
         return self.spec.per_slot and is_small and is_whole and len(self._gathered) < _MOST_GATHERED
 
     def _delivery(self, now: float, resting: list[Any], *, caught_up: bool) -> Delivery:
-        step, self._gathered = _joined(self._gathered), []
+        step, self._gathered = _joined(self._gathered or [Step(self.spec.path, Reading())]), []
+        gaps, self._gaps = step.gaps + self._gaps, 0
         batches = self._feed.batches(
             step.path,
             step.reading,
             now,
             new_files=step.new_files,
-            gaps=step.gaps,
+            gaps=gaps,
             caught_up=caught_up,
             resting=resting,
         )
         checkpoint = self._checkpoint()
-        return Delivery(batches, checkpoint, is_news=checkpoint is not None or step.gaps > 0)
+        return Delivery(batches, checkpoint, is_news=checkpoint is not None or gaps > 0)
 
     def _update_tails(self, now: float) -> set[str]:
         """Returns the slots' logs that have been deleted."""
@@ -187,6 +187,8 @@ class FileSource(Source):
     def _first_bookmarks(self, names: set[str]) -> dict[str, Bookmark | None]:
         if saved := self._saved(self.key):
             if saved.age <= _LONGEST_ABSENCE and (bookmarks := _decoded(saved.checkpoint, self.spec.path)):
+                # A file that could never be opened has no bookmark, and starts at its end again.
+                self._gaps += None in bookmarks.values()
                 return bookmarks
             self._gaps += 1
         elif self._first_failure:
