@@ -23,18 +23,21 @@ def run(name, pools, *, tenth_only=False):
         columns = list((threads.map if row in _MOSTLY_WAITING else map)(partial(row.measure, pools), sizes))
     lines = [[name, *(f"{size:,} {row.UNIT}" for size in sizes), "Target"], ["---"] * (len(sizes) + 2)]
     for figures in zip(*columns, strict=True):
-        verdict = "" if tenth_only else _verdict(figures[-1])
+        verdict = "" if tenth_only else _verdict(*figures)
         lines.append([figures[0].name, *(_rounded(each.value) for each in figures), verdict])
     table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
     print(f"{row.__doc__} Load average: {os.getloadavg()[0]:.1f}.\n\n{table}\n", flush=True)
 
 
-def _verdict(figure):
-    if figure.at_most is not None:
-        return f"at most {figure.at_most}: {'met' if figure.value <= figure.at_most else 'MISSED'}"
-    if figure.at_least is not None:
-        return f"at least {figure.at_least}: {'met' if figure.value >= figure.at_least else 'MISSED'}"
-    return ""
+def _verdict(tenth, full):
+    checks = {}
+    if full.at_most is not None:
+        checks[f"at most {full.at_most}"] = full.value <= full.at_most
+    if full.at_least is not None:
+        checks[f"at least {full.at_least}"] = full.value >= full.at_least
+    if full.growth is not None:
+        checks[f"at most {full.growth} times the tenth"] = full.value <= full.growth * tenth.value
+    return "; ".join(f"{target}: {'met' if met else 'MISSED'}" for target, met in checks.items())
 
 
 def _rounded(value):

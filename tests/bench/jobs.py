@@ -4,7 +4,7 @@ import resource
 from collections import Counter
 from statistics import median
 
-from bench.measure import Figure, our_cycle, same
+from bench.measure import LINEAR, Figure, our_cycle, same
 
 SIZE, UNIT = 100_000, "jobs"
 
@@ -31,10 +31,10 @@ def measure(pools, size):
     same("requested CPUs", page.by("htcondor_requested_cpus", "status"), cpus)
     same("jobs by age", page.by("htcondor_jobs_by_age", "status"), truth["jobs_by_status"])
     return [
-        Figure("CPU seconds, ours with `jobs` alone", ours.cpu),
+        Figure("CPU seconds, ours with `jobs` alone", ours.cpu, growth=LINEAR),
         Figure("CPU seconds, condor_q", median(costs)),
         Figure("ratio of CPU", ours.cpu / median(costs), at_most=0.1),
-        Figure("CPU seconds, the default collectors", default_set.cpu),
+        Figure("CPU seconds, the default collectors", default_set.cpu, growth=LINEAR),
         Figure("peak MB, the default collectors", default_set.peak_mb),
     ]
 

@@ -4,7 +4,7 @@ import shutil
 from collections import Counter
 
 from bench import log_text, mtail
-from bench.measure import Figure, cpu_seconds, megabytes, same, series, started
+from bench.measure import FLAT, LINEAR, Figure, cpu_seconds, megabytes, same, series, started
 from htcondor_exporter.formats.catalog import CATALOG
 from lab import public_folder, wait_until
 
@@ -42,10 +42,11 @@ def _side_by_side(name, texts):
     same("lines", their_page.by("lines", "log"), lines)
     same("events", _events(page, "htcondor_log_events_total"), _events(their_page, "events"))
     return [
+        Figure(f"{name}: CPU seconds, ours", ours, growth=LINEAR),
         Figure(f"{name}: lines a CPU second, ours", total / ours),
         Figure(f"{name}: lines a CPU second, mtail", total / theirs),
         Figure(f"{name}: ratio", theirs / ours, at_least=10),
-        Figure(f"{name}: peak MB, ours", peak),
+        Figure(f"{name}: peak MB, ours", peak, growth=FLAT),
     ]
 
 

@@ -11,6 +11,9 @@ from typing import NamedTuple
 from lab import Exporter, Page, wait_until
 from lab.keeper import descendants
 
+LINEAR, FLAT = 10, 1.05
+"""Values of `Figure.growth`. Flat allows for what the allocator happens to keep."""
+
 _STEADY_CYCLES = 3
 _LAST_SUCCESS = "htcondor_scrape_collector_last_success_timestamp_seconds"
 
@@ -21,6 +24,8 @@ class Figure(NamedTuple):
     at_most: float | None = None
     at_least: float | None = None
     """A target holds for the full size."""
+    growth: float | None = None
+    """The most that the full size may give, as a multiple of what a tenth gives."""
 
 
 class Cycle(NamedTuple):

@@ -2,13 +2,13 @@
 
 import time
 
-from bench.measure import Figure, cpu_seconds, same, started
+from bench.measure import LINEAR, Figure, cpu_seconds, same, started
 from lab import wait_until
 
 SIZE, UNIT = 100_000, "jobs"
 
-_WINDOW = 360
-"""Whole rounds at every interval that a queue can have, and one turn of the slow queries."""
+_WINDOW = 600
+"""Whole turns of the slow queries, and of a queue that is read every 30 or 120 s."""
 _BETWEEN_ROUNDS = 15
 
 
@@ -25,7 +25,7 @@ def measure(pools, size):
         forks = _queries(pool) - forks
         same("jobs", exporter.scrape().by("htcondor_jobs", "status"), truth["jobs_by_status"])
     return [
-        Figure("% of a core, the schedd and its workers", cpu / _WINDOW * 100, at_most=2),
+        Figure("% of a core, the schedd and its workers", cpu / _WINDOW * 100, at_most=2, growth=LINEAR),
         Figure("forks a minute", forks / _WINDOW * 60),
         Figure("% of a core, the exporter", ours / _WINDOW * 100),
     ]

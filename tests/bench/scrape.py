@@ -12,7 +12,7 @@ from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bench import log_text
-from bench.measure import Figure, cpu_seconds, same, series, started
+from bench.measure import LINEAR, Figure, cpu_seconds, same, series, started
 from lab import NEWEST, Page, Pool, wait_until
 
 SIZE, UNIT = 50_000, "series"
@@ -59,7 +59,7 @@ def measure(_pools, size):
     assert Page(text).sum(_BULK) == size
     p99 = quantiles(seconds, n=100)[-1]
     return [
-        Figure("ms a scrape, median", median(seconds) * 1000),
+        Figure("ms a scrape, median", median(seconds) * 1000, growth=LINEAR),
         Figure("ms a scrape, p99", p99 * 1000),
         Figure("CPU ms, generate_latest", theirs * 1000),
         Figure("ratio of p99", p99 / theirs, at_most=0.05),

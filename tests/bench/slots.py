@@ -4,7 +4,7 @@ import shutil
 from collections import Counter
 from contextlib import ExitStack
 
-from bench.measure import Figure, our_cycle, same, steady_cycle
+from bench.measure import LINEAR, Figure, our_cycle, same, steady_cycle
 from bench.pools import OWN_CPUS
 from lab import Page, public_folder, wait_until
 from lab.keeper import Keeper
@@ -32,13 +32,13 @@ def measure(pools, size):
     same("CPUs by user", page.by("htcondor_user_slot_cpus", "user"), truth["cpus_by_user"])
     same("totals", _totals(page), _totals(their_page))
     return [
-        Figure("CPU seconds, ours with `slots` alone", ours.cpu),
+        Figure("CPU seconds, ours with `slots` alone", ours.cpu, growth=LINEAR),
         Figure("CPU seconds, condor_metricd", theirs.cpu),
         Figure("ratio of CPU", ours.cpu / theirs.cpu, at_most=0.25),
         Figure("peak MB, ours with `slots` alone", ours.peak_mb),
         Figure("peak MB, condor_metricd", theirs.peak_mb),
         Figure("ratio of peak memory", ours.peak_mb / theirs.peak_mb, at_most=1),
-        Figure("CPU seconds, the default collectors", default_set.cpu),
+        Figure("CPU seconds, the default collectors", default_set.cpu, growth=LINEAR),
         Figure("peak MB, the default collectors", default_set.peak_mb),
     ]
 
