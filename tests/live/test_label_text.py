@@ -2,7 +2,10 @@
 
 import random
 
+from prometheus_client.openmetrics.parser import text_string_to_metric_families as parse_openmetrics
+
 from htcondor_exporter.collectors.jobs import Jobs
+from htcondor_exporter.runtime.page import Page
 from lab import promtool
 from lab.feeding import Fed
 
@@ -18,3 +21,6 @@ def test_promtool_reads_three_hundred_odd_users(version):
     assert {each.labels["user"] for each in page.series("htcondor_user_jobs")} == {u[:255] for u in users}
     verdict = promtool("check", "metrics", stdin=page.text, version=version)
     assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
+    # promtool checks only the text format, and Prometheus asks for this one.
+    families = parse_openmetrics(Page(fed.hub.families()).body(as_openmetrics=True).decode())
+    assert [each for family in families for each in family.samples] == page.samples
