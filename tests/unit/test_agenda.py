@@ -1,13 +1,17 @@
-"""Which rounds ask a daemon. Its answers here claim to have taken half a minute, so every rest is long."""
+"""Which rounds ask a daemon, and for what."""
 
 from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from htcondor_exporter.formats.table import Query, Table
+from htcondor_exporter.runtime.options import RuntimeOptions
+from htcondor_exporter.sources.ads import agenda as agenda_module
 from htcondor_exporter.sources.ads.agenda import Agenda, Timing
 from htcondor_exporter.sources.base import SourceError
-from htcondor_exporter.sources.needs import QueueAds
+from htcondor_exporter.sources.needs import Pace, QueueAds
 
 TIMING = Timing(interval=30, slow_interval=300, timeout=30, rest_factor=20)
 
@@ -22,7 +26,7 @@ def rounds(answers, *, rest_after_failure):
 
         def ask(_, budget):
             nonlocal asked
-            asked, budget.spent = True, 30
+            asked, budget.spent = True, 30  # So that any rest outlasts the test.
             if not answers:
                 raise SourceError("no answer")
             return Table({}, {})
@@ -53,3 +57,28 @@ def test_a_queue_that_keeps_failing_is_spared_and_stays_down_meanwhile():
 
 def test_a_collector_that_keeps_failing_is_asked_every_round():
     assert rounds([False, False, True], rest_after_failure=False)[1:] == [("asked", "down"), ("asked", "up")]
+
+
+@pytest.mark.parametrize(
+    ("jobs", "interval", "usual_every"),
+    [
+        (0, None, 30),
+        (37_000, None, 30),
+        (50_000, None, 60),
+        (100_000, None, 120),
+        (10**7, None, 120),
+        (10**7, 10, 10),
+    ],
+)
+def test_a_long_queue_is_read_less_often_except_for_what_is_urgent(monkeypatch, jobs, interval, usual_every):
+    timing = RuntimeOptions(selection={}, caps={}, state_dir=Path(), interval=interval).timing(30)
+    usual, urgent, slow = needs = [QueueAds([]), QueueAds([], urgent=True), QueueAds([], Pace.SLOW)]
+    agenda = Agenda(needs, lambda need, _: need.queries, timing, rest_after_failure=True)
+    answered = {need: [] for need in needs}
+    for now in range(0, 601, timing.interval):
+        monkeypatch.setattr(agenda_module, "time", SimpleNamespace(monotonic=lambda now=now: now, time=float))
+        for delivery in agenda.run("schedd", None, jobs):
+            for need in delivery.records:
+                answered[need].append(now)
+    periods = {usual: usual_every, urgent: interval or 30, slow: interval or 300}
+    assert answered == {need: list(range(0, 601, period)) for need, period in periods.items()}

@@ -10,8 +10,8 @@ from htcondor_exporter.sources.ads.agenda import Timing
 
 _SLOW_INTERVAL = 300
 _REST_FACTOR = 20
-_INTERVAL_A_JOB = 0.001
-"""A round costs a schedd about 10 µs a job, so this leaves it 99% of a core."""
+_INTERVAL_A_JOB = 0.0012
+"""The queries that it paces cost a schedd about 9 µs a job, so they take under 1% of a core."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,11 +31,11 @@ class Answer:
 
 class Pace(Enum):
     REGULAR = auto()
-    """Every round. These stand and fall together, and those of one shape share a query."""
+    """Every round, or fewer for a long queue. These stand and fall together, and may share a query."""
     SLOW = auto()
     """Every few minutes; each fails alone."""
     APART = auto()
-    """Every round, beside the others, so that it cannot delay them; each fails alone."""
+    """As often, but beside the others, so that it cannot delay them; each fails alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +43,8 @@ class AdNeed(Need[Answer]):
     queries: Sequence[Query] | Callable[[str], Sequence[Query]]
     """A function is given the daemon's name before each round, and may read the collector's memory."""
     pace: Pace = Pace.REGULAR
+    urgent: bool = False
+    """Asked in every round, however long the queue."""
 
 
 QueriesOf = Callable[[AdNeed, str], Sequence[Query]]

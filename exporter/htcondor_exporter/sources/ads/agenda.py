@@ -56,8 +56,12 @@ class Agenda:
     def run(self, name: str, ask: Ask, jobs: float = 0) -> Iterator[Delivery]:
         """`jobs` is the length of the queue, where a schedd is asked."""
         for item in self._items:
-            if time.monotonic() >= max(self._due_at(item, jobs), item.rest_until):
-                yield from self._answer(item, name, ask)
+            if (now := time.monotonic()) >= item.rest_until:
+                if now >= self._due_at(item, jobs):
+                    item.asked_at = now
+                    yield from self._answer(item, item.needs, name, ask)
+                elif urgent := [need for need in item.needs if need.urgent]:
+                    yield from self._answer(item, urgent, name, ask)
             if item.error and item.pace is Pace.REGULAR:
                 raise item.error
 
@@ -72,9 +76,9 @@ class Agenda:
         # The round that is nearest to that time takes it.
         return item.asked_at + interval - timing.interval / 2
 
-    def _answer(self, item: _Item, name: str, ask: Ask) -> Iterator[Delivery]:
-        item.asked_at, budget = time.monotonic(), Budget(self._timing.timeout)
-        wanted = {need: self._queries_of(need, name) for need in item.needs}
+    def _answer(self, item: _Item, needs: Sequence[AdNeed], name: str, ask: Ask) -> Iterator[Delivery]:
+        budget = Budget(self._timing.timeout)
+        wanted = {need: self._queries_of(need, name) for need in needs}
         shared = _shared([query for queries in wanted.values() for query in queries])
         failed_before = item.error is not None
         try:
