@@ -40,13 +40,13 @@ class Fed:
         reading = feed.reader(log).feed(text.encode(), self.now)
         self._deliver(log, feed.batches(log, reading, self.now))
 
-    def queue(self, *jobs):
+    def queue(self, *jobs, schedd=SCHEDD):
         ads = [classad2.ClassAd(job) for job in jobs]
         for need in self.hub.needs:
             if isinstance(need, QueueAds):
-                queries = self.hub.queries(need, SCHEDD)
+                queries = self.hub.queries(need, schedd)
                 tables = [tabulate(matching(ads, query.constraint), query) for query in queries]
-                self._deliver("schedd", {need: Answer(SCHEDD, self.now, tables)})
+                self._deliver("schedd", {need: Answer(schedd, self.now, tables)})
 
     def _deliver(self, source, records):
         self.hub.deliver(SourceKey(source), Delivery(records), self.now)

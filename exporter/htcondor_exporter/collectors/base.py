@@ -26,6 +26,8 @@ class Subscription(Generic[RecordT]):
     """Its samples replace its last ones from the same source, and leave the page when that source fails."""
     handle_failure: Callable[[SourceKey], Iterable[Sample]] | None = None
     """Gives the samples that stand in their place meanwhile."""
+    handle_end: Callable[[SourceKey], None] | None = None
+    """The source is no longer asked."""
 
 
 @dataclass

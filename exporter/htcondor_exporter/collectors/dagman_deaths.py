@@ -4,10 +4,10 @@ The line does not say that the job is a DAGMan, and a user can forge it. The ad 
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 
+from htcondor_exporter.collectors.memory import trim
 from htcondor_exporter.collectors.metrics import UNKNOWN
 from htcondor_exporter.formats.reader import Position
 
@@ -51,15 +51,15 @@ class Inquest(msgspec.Struct):
         if claim.signal in _SIGNALS:
             claims = self.claims.setdefault(job, {})
             claims.setdefault(pid, claim)
-            _trim(claims, _MOST_CLAIMS_OF_A_JOB)
-            _trim(self.claims, _MOST_JOBS)
+            trim(claims, _MOST_CLAIMS_OF_A_JOB)
+            trim(self.claims, _MOST_JOBS)
 
     def examine(self, schedd: str, job: str, witness: Witness) -> None:
         witnesses = self.witnesses[job] = self.witnesses.pop(job, {})
         if (known := witnesses.get(schedd)) and known.submitted == witness.submitted:
             witness.counted, witness.counted_pids = known.counted, known.counted_pids
         witnesses[schedd] = witness
-        _trim(self.witnesses, _MOST_JOBS)
+        trim(self.witnesses, _MOST_JOBS)
 
     def confirm(self, job: str) -> Iterator[tuple[Claim, Witness]]:
         """The deaths that are now certain, each once."""
@@ -88,8 +88,3 @@ class Inquest(msgspec.Struct):
                     del claims[pid]
             if not claims:
                 del self.claims[job]
-
-
-def _trim(entries: dict[str, Any], most: int) -> None:
-    if len(entries) > most:
-        del entries[next(iter(entries))]

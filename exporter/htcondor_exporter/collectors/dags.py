@@ -9,6 +9,7 @@ import msgspec
 from htcondor_exporter.collectors.base import Collector, Context, Options, Subscription
 from htcondor_exporter.collectors.dagman_deaths import Claim, Inquest, Witness
 from htcondor_exporter.collectors.findings import FindingKind, Severity
+from htcondor_exporter.collectors.memory import MOST_REMEMBERED_SCHEDDS, keep_as_latest
 from htcondor_exporter.collectors.metrics import UNKNOWN, Counter, Gauge, Sample
 from htcondor_exporter.collectors.readings import amount
 from htcondor_exporter.formats.daemon_log import LogMessage
@@ -250,7 +251,7 @@ class Dags(Collector):
                 stalled[reason] += 1
                 self.findings.note(STANDS_STILL, answer.time, schedd=answer.name, **names, reason=reason)
         if standstills:
-            self._memory.standstills[answer.name] = standstills
+            keep_as_latest(self._memory.standstills, answer.name, standstills, MOST_REMEMBERED_SCHEDDS)
         return (STALLED(stalled[reason], answer.name, reason) for reason in _STALL_REASONS)
 
 

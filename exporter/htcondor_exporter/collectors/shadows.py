@@ -9,11 +9,13 @@ import msgspec
 
 from htcondor_exporter.collectors.base import Collector, Context, Subscription
 from htcondor_exporter.collectors.findings import FindingKind, Severity
+from htcondor_exporter.collectors.memory import MOST_REMEMBERED_SCHEDDS, keep_as_latest
 from htcondor_exporter.collectors.metrics import UNKNOWN, Gauge, Histogram, Sample
 from htcondor_exporter.collectors.run_sampler import RunSampler
 from htcondor_exporter.formats.codes import UNIVERSES_WITHOUT_SHADOW
 from htcondor_exporter.formats.history import HistoryRecord
 from htcondor_exporter.formats.table import Query, Row
+from htcondor_exporter.sources.base import SourceKey
 from htcondor_exporter.sources.files.needs import Batch, FileKind, HistoryRecords
 from htcondor_exporter.sources.needs import Answer, DaemonAd, QueueAds
 
@@ -110,7 +112,9 @@ class Shadows(Collector):
         self._history_read_to: dict[str, float] = {}
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
-        yield Subscription(QueueAds(self._waiting_or_new), self._on_queue)
+        # A wait shows only while it lasts, and its alert wants two readings.
+        waiting_or_new = QueueAds(self._waiting_or_new, urgent=True)
+        yield Subscription(waiting_or_new, self._on_queue, handle_end=self._on_departure)
         yield Subscription(HistoryRecords(FileKind.EPOCH_HISTORY), self._on_epochs)
         if not self._replaying:
             yield Subscription(DaemonAd("schedd", ("MyCurrentTime",)), self._on_clock)
@@ -139,6 +143,7 @@ class Shadows(Collector):
 
     def _on_queue(self, answer: Answer) -> Iterator[Sample]:
         schedd = answer.name
+        keep_as_latest(self._memory.schedds, schedd, self._of(schedd), MOST_REMEMBERED_SCHEDDS)
         self.tally.pin(SPAWN_LATENCY, schedd)
         self.tally.pin(STARTUP, schedd)
         polled_at = max((row.number("ServerTime", 0) or 0 for row in answer.table), default=0)
@@ -164,6 +169,10 @@ class Shadows(Collector):
             read_to = self._history_read_to.get(schedd, 0) if memory.has_epoch_history else polled_at
             memory.forks.settle(polled_at, read_to)
             memory.executions.settle(polled_at, read_to)
+
+    def _on_departure(self, key: SourceKey) -> None:
+        self.tally.unpin(SPAWN_LATENCY, key.target)
+        self.tally.unpin(STARTUP, key.target)
 
     def _on_epochs(self, batch: Batch[HistoryRecord]) -> None:
         for record in batch.entries:

@@ -48,6 +48,9 @@ class Tally:
         if (metric.name, labels) not in self._pinned:
             self._pinned.add((metric.name, self._find(metric, labels).labels))
 
+    def unpin(self, metric: Counter | Histogram, *labels: str) -> None:
+        self._pinned.discard((metric.name, labels))
+
     def add(self, metric: Counter, *labels: str, amount: float = 1, beyond_cap: int = 0) -> None:
         """For what matters most, `beyond_cap` more values get a name, and keep it."""
         if amount > 0:

@@ -64,6 +64,8 @@ class HostedCollector:
     def forget(self, need: Need[Any], key: SourceKey) -> None:
         self._replace((need, key), ())
         self.errors.pop((need, key), None)
+        if handle_end := self.subscriptions[need].handle_end:
+            handle_end(key)
 
     def expire(self, now: float) -> None:
         self._context.tally.expire(now)

@@ -1,7 +1,11 @@
-"""Runs are sampled once though the schedd's clock is set back, and later comes by their starts again."""
+"""The shadows' histograms, as a schedd's clock is stepped and as schedds come and go."""
+
+import json
 
 import pytest
 
+from htcondor_exporter.collectors.memory import MOST_REMEMBERED_SCHEDDS
+from htcondor_exporter.collectors.metrics import OTHER
 from htcondor_exporter.collectors.shadows import SPAWN_LATENCY, STARTUP, Shadows
 from htcondor_exporter.formats.table import Table
 from htcondor_exporter.sources.base import Delivery, SourceKey
@@ -14,6 +18,7 @@ START = 1_798_200_000
 @pytest.mark.parametrize("step", [-20, -600, -3 * 3600, 600])
 @pytest.mark.parametrize("runs_before", [0, 10])
 def test_each_run_is_sampled_once_across_a_step(step, runs_before):
+    """Also when a clock that was set back comes by their starts again."""
     fed, jobs = Fed(Shadows, START), []
 
     def wait(seconds):
@@ -38,3 +43,18 @@ def test_each_run_is_sampled_once_across_a_step(step, runs_before):
     while fed.now < START + 900:
         wait(50)
     assert [fed.page.sum(f"{metric.name}_count") for metric in (SPAWN_LATENCY, STARTUP)] == [len(jobs)] * 2
+
+
+def test_a_quiet_schedd_stays_and_those_that_left_are_forgotten():
+    fed = Fed(Shadows, START)
+    pods = [f"pod-{number}" for number in range(MOST_REMEMBERED_SCHEDDS + 1)]
+    for pod in pods:
+        fed.queue()
+        fed.queue(schedd=pod)
+        fed.hub.forget(SourceKey("schedd", pod), fed.hub.needs)
+    fed.hub.expire(START + 2 * 86400)
+    fed.queue(schedd="newest")
+    served = fed.page.by(f"{STARTUP.name}_count", "schedd")
+    assert served.keys() - {OTHER} == {SCHEDD, "newest"}
+    remembered = json.loads(bytes(fed.hub.state().collectors["shadows"].memory))["schedds"]
+    assert remembered.keys() == {*pods[3:], SCHEDD, "newest"}
