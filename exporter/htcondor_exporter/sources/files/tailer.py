@@ -218,8 +218,12 @@ class Tail:
         if not marks:
             return _Trail([], None, found=False, doubtful=bool(self._held))
         files = [_seek_to(mark, survey.fresh) for mark in marks]
-        found = files[-1] is not None
-        return _Trail(list(filter(None, files)), marks[-1].sequence, found, doubtful=not found)
+        newest = files[-1]
+        # Files that were begun within one second have the same first lines, so a later one can pass for it.
+        doubtful = newest is None or (
+            newest.path == self.path and any(f not in files and f.holds(marks[-1]) for f in survey.fresh)
+        )
+        return _Trail(list(filter(None, files)), marks[-1].sequence, newest is not None, doubtful)
 
     def _unread(self, fresh: Sequence[Generation], resumed: Sequence[Generation]) -> list[Generation]:
         if any(file.path == self.path for file in resumed):
