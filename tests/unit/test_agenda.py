@@ -13,12 +13,13 @@ from htcondor_exporter.sources.ads.agenda import Agenda, Timing
 from htcondor_exporter.sources.base import SourceError
 from htcondor_exporter.sources.needs import Pace, QueueAds
 
+JOBS = Query("Job", ("JobStatus",))
 TIMING = Timing(interval=30, slow_interval=300, timeout=30, rest_factor=20)
 
 
 def rounds(answers, *, rest_after_failure):
     """For each round in which the daemon would answer or not: whether it was asked, and counts as up."""
-    need = QueueAds([Query("Job", ("JobStatus",))])
+    need = QueueAds([JOBS])
     agenda = Agenda([need], lambda need, _: need.queries, TIMING, rest_after_failure=rest_after_failure)
 
     def one_round(answers):
@@ -46,6 +47,18 @@ def test_a_daemon_that_failed_once_is_up_as_soon_as_it_answers_and_then_rests(re
         ("asked", "up"),
         ("spared", "up"),
     ]
+
+
+def test_a_failure_elsewhere_ends_the_rest_that_a_slow_answer_earned():
+    agenda = Agenda([QueueAds([JOBS])], lambda need, _: need.queries, TIMING, rest_after_failure=True)
+
+    def ask(_, budget):
+        budget.spent = 25
+        return Table({}, {})
+
+    assert [len(list(agenda.run("schedd", ask))) for _ in range(2)] == [1, 0]
+    agenda.start_over()
+    assert len(list(agenda.run("schedd", ask))) == 1
 
 
 def test_a_queue_that_keeps_failing_is_spared_and_stays_down_meanwhile():

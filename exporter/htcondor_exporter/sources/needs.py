@@ -44,7 +44,7 @@ class AdNeed(Need[Answer]):
     """A function is given the daemon's name before each round, and may read the collector's memory."""
     pace: Pace = Pace.REGULAR
     urgent: bool = False
-    """Asked in every round, however long the queue."""
+    """A long queue does not slow it. It still waits while a slow daemon rests."""
 
 
 QueriesOf = Callable[[AdNeed, str], Sequence[Query]]

@@ -69,6 +69,8 @@ class Agenda:
         """The source has failed and every answer has left the page, so all are due once it is back."""
         for item in self._items:
             item.asked_at = -math.inf
+            if not item.error:
+                item.rest_until = 0
 
     def _due_at(self, item: _Item, jobs: float) -> float:
         timing = self._timing
