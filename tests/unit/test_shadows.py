@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from htcondor_exporter.collectors.memory import MOST_REMEMBERED_SCHEDDS
-from htcondor_exporter.collectors.metrics import OTHER
+from htcondor_exporter.collectors import shadows
 from htcondor_exporter.collectors.shadows import SPAWN_LATENCY, STARTUP, Shadows
 from htcondor_exporter.formats.table import Table
 from htcondor_exporter.sources.base import Delivery, SourceKey
@@ -45,16 +44,16 @@ def test_each_run_is_sampled_once_across_a_step(step, runs_before):
     assert [fed.page.sum(f"{metric.name}_count") for metric in (SPAWN_LATENCY, STARTUP)] == [len(jobs)] * 2
 
 
-def test_a_quiet_schedd_stays_and_those_that_left_are_forgotten():
+def test_only_schedds_that_left_long_ago_are_forgotten(monkeypatch):
+    monkeypatch.setattr(shadows, "_MOST_DEPARTED", 2)
     fed = Fed(Shadows, START)
-    pods = [f"pod-{number}" for number in range(MOST_REMEMBERED_SCHEDDS + 1)]
-    for pod in pods:
-        fed.queue()
-        fed.queue(schedd=pod)
-        fed.hub.forget(SourceKey("schedd", pod), fed.hub.needs)
+    staying = {SCHEDD, "second", "third"}
+    for schedd in (SCHEDD, "pod-1", "pod-2", "pod-3"):
+        fed.queue(schedd=schedd)
+        fed.hub.forget(SourceKey("schedd", schedd), fed.hub.needs)
+        for each in staying:
+            fed.queue(schedd=each)
     fed.hub.expire(START + 2 * 86400)
-    fed.queue(schedd="newest")
-    served = fed.page.by(f"{STARTUP.name}_count", "schedd")
-    assert served.keys() - {OTHER} == {SCHEDD, "newest"}
+    assert fed.page.by(f"{STARTUP.name}_count", "schedd").keys() == staying
     remembered = json.loads(bytes(fed.hub.state().collectors["shadows"].memory))["schedds"]
-    assert remembered.keys() == {*pods[3:], SCHEDD, "newest"}
+    assert remembered.keys() == {*staying, "pod-2", "pod-3"}

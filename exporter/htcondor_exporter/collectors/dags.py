@@ -9,13 +9,13 @@ import msgspec
 from htcondor_exporter.collectors.base import Collector, Context, Options, Subscription
 from htcondor_exporter.collectors.dagman_deaths import Claim, Inquest, Witness
 from htcondor_exporter.collectors.findings import FindingKind, Severity
-from htcondor_exporter.collectors.memory import MOST_REMEMBERED_SCHEDDS, keep_as_latest
 from htcondor_exporter.collectors.metrics import UNKNOWN, Counter, Gauge, Sample
 from htcondor_exporter.collectors.readings import amount
 from htcondor_exporter.formats.daemon_log import LogMessage
 from htcondor_exporter.formats.duration import Duration
 from htcondor_exporter.formats.history import HistoryRecord
 from htcondor_exporter.formats.table import Query, Row
+from htcondor_exporter.sources.base import SourceKey
 from htcondor_exporter.sources.files.needs import Batch, FileKind, HistoryRecords, LogMessages
 from htcondor_exporter.sources.needs import Answer, QueueAds
 
@@ -153,7 +153,7 @@ class Dags(Collector):
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
         yield Subscription(LogMessages(frozenset({"SchedLog"})), self._on_log)
-        yield Subscription(QueueAds([_DAGMANS]), self._on_queue)
+        yield Subscription(QueueAds([_DAGMANS]), self._on_queue, handle_end=self._on_departure)
         yield Subscription(HistoryRecords(FileKind.HISTORY), self._on_history)
 
     def _on_log(self, batch: Batch[LogMessage]) -> None:
@@ -194,6 +194,9 @@ class Dags(Collector):
                 running.append(row)
         yield self._failing(answer, running)
         yield from self._stalled(answer, running)
+
+    def _on_departure(self, key: SourceKey) -> None:
+        self._memory.standstills.pop(key.target, None)
 
     def _examine(
         self,
@@ -251,7 +254,7 @@ class Dags(Collector):
                 stalled[reason] += 1
                 self.findings.note(STANDS_STILL, answer.time, schedd=answer.name, **names, reason=reason)
         if standstills:
-            keep_as_latest(self._memory.standstills, answer.name, standstills, MOST_REMEMBERED_SCHEDDS)
+            self._memory.standstills[answer.name] = standstills
         return (STALLED(stalled[reason], answer.name, reason) for reason in _STALL_REASONS)
 
 

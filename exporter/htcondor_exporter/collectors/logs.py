@@ -9,7 +9,7 @@ import msgspec
 from htcondor_exporter.collectors.base import Collector, Context, Subscription
 from htcondor_exporter.collectors.findings import FindingKind, Severity
 from htcondor_exporter.collectors.log_findings import note_messages
-from htcondor_exporter.collectors.memory import keep_as_latest
+from htcondor_exporter.collectors.memory import trim
 from htcondor_exporter.collectors.metrics import Counter
 from htcondor_exporter.formats.catalog import CATALOG, messages_of
 from htcondor_exporter.formats.daemon_log import LogMessage
@@ -216,8 +216,9 @@ class Logs(Collector):
                 read(message, log)
 
     def _remember_daemon(self, message: LogMessage, log: str) -> None:
-        fields = message.fields
-        keep_as_latest(self._memory.subsystems, fields["pid"], fields["daemon"], _REMEMBERED_PIDS)
+        fields, subsystems = message.fields, self._memory.subsystems
+        subsystems[fields["pid"]] = fields["daemon"]
+        trim(subsystems, _REMEMBERED_PIDS)
 
     def _count_daemon_exit(self, message: LogMessage, log: str) -> None:
         fields = message.fields

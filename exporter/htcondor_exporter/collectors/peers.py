@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from htcondor_exporter.collectors.memory import trim
 from htcondor_exporter.formats.runs import Run
 
 _SURE_RUNS, _SURE_CHANCE = 5, 1e-5
@@ -92,8 +93,7 @@ class Comparison:
                 self._drop(key, workload, next(iter(workload.bad)))
         else:
             workload.good[machine] = record
-            if len(workload.good) > _MOST_MACHINES:
-                del workload.good[next(iter(workload.good))]
+            trim(workload.good, _MOST_MACHINES)
             if record.streak:
                 self.clear(machine)
 

@@ -9,7 +9,6 @@ import msgspec
 
 from htcondor_exporter.collectors.base import Collector, Context, Subscription
 from htcondor_exporter.collectors.findings import FindingKind, Severity
-from htcondor_exporter.collectors.memory import MOST_REMEMBERED_SCHEDDS, keep_as_latest
 from htcondor_exporter.collectors.metrics import UNKNOWN, Gauge, Histogram, Sample
 from htcondor_exporter.collectors.run_sampler import RunSampler
 from htcondor_exporter.formats.codes import UNIVERSES_WITHOUT_SHADOW
@@ -73,6 +72,7 @@ _RUN_ATTRIBUTES = (
 _CLOCK_SKEW = 5
 # The samplers look far enough back for a smaller step.
 _CLOCK_STEP = 30
+_MOST_DEPARTED = 2000
 
 _Numbers = Callable[[str], float | None]
 
@@ -92,6 +92,8 @@ class _ScheddMemory(msgspec.Struct):
 class _Memory(msgspec.Struct):
     watching_since: float | None = None
     schedds: dict[str, _ScheddMemory] = {}
+    departed: dict[str, None] = {}
+    """Those that are no longer asked, earliest first."""
 
 
 class Shadows(Collector):
@@ -143,7 +145,7 @@ class Shadows(Collector):
 
     def _on_queue(self, answer: Answer) -> Iterator[Sample]:
         schedd = answer.name
-        keep_as_latest(self._memory.schedds, schedd, self._of(schedd), MOST_REMEMBERED_SCHEDDS)
+        self._memory.departed.pop(schedd, None)
         self.tally.pin(SPAWN_LATENCY, schedd)
         self.tally.pin(STARTUP, schedd)
         polled_at = max((row.number("ServerTime", 0) or 0 for row in answer.table), default=0)
@@ -171,8 +173,15 @@ class Shadows(Collector):
             memory.executions.settle(polled_at, read_to)
 
     def _on_departure(self, key: SourceKey) -> None:
+        """One that returns must not have its runs counted again, but a pod's name may never return."""
         self.tally.unpin(SPAWN_LATENCY, key.target)
         self.tally.unpin(STARTUP, key.target)
+        departed = self._memory.departed
+        departed[key.target] = None
+        if len(departed) > _MOST_DEPARTED:
+            earliest = next(iter(departed))
+            del departed[earliest]
+            self._memory.schedds.pop(earliest, None)
 
     def _on_epochs(self, batch: Batch[HistoryRecord]) -> None:
         for record in batch.entries:

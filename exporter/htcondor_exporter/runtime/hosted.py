@@ -66,6 +66,7 @@ class HostedCollector:
         self.errors.pop((need, key), None)
         if handle_end := self.subscriptions[need].handle_end:
             handle_end(key)
+            self._state = None
 
     def expire(self, now: float) -> None:
         self._context.tally.expire(now)
