@@ -1,7 +1,7 @@
 # /etc/htcondor-exporter/config.yml. With nothing set, the exporter follows HTCondor's own configuration.
-# Every flag of `htcondor-exporter --help` is a key here. After a change:
+# Every setting of `htcondor-exporter --help` has a key here. After a change:
 #   htcondor-exporter --config.check --config.file=/etc/htcondor-exporter/config.yml
-#   systemctl reload htcondor-exporter    (restart, for a change under `web`)
+#   systemctl reload htcondor-exporter    (restart, for a change under `web` or `state`)
 
 # web:
 #   listen_address: ":10618"
