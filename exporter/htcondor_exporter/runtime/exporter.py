@@ -21,6 +21,8 @@ _LEAST_STEP = 0.2
 _LONGEST_STEP = 1
 _REST_FACTOR = 20
 """A large state and page are written less often than the least step allows."""
+_QUIET_PAGE_LIFETIME = 5
+"""Without news, only times and ages move, and to publish them is most of an idle exporter's work."""
 _HEARTBEAT = 300
 _EXPIRY_SWEEP = 3600
 _RELOAD_GRACE = 5
@@ -48,6 +50,7 @@ class Exporter:
         self._saver = Saver(StateFile(state_dir)) if state_dir else None
         self._loaded_at = time.time()
         self._hold_page_until = 0.0
+        self._publish_at = 0.0
         self._heartbeat_at = time.monotonic() + _HEARTBEAT
         self._sweep_at = time.monotonic() + _EXPIRY_SWEEP
         if self._saver:
@@ -57,13 +60,18 @@ class Exporter:
 
     def step(self) -> None:
         """Publish what is new, then wait for more, a second at most."""
-        self._progress.clear()
+        if self._progress.is_set():
+            self._progress.clear()
+            self._publish_at = 0
         began = time.thread_time()
         has_all = self.watch.tend()
         self._keep_house()
-        if has_all or time.monotonic() >= self._hold_page_until:
+        now = time.monotonic()
+        if now >= self._publish_at and (has_all or now >= self._hold_page_until):
             self._hold_page_until = 0
             self._publish()
+            is_settled = has_all and self.state_saved is not False
+            self._publish_at = now + _QUIET_PAGE_LIFETIME if is_settled else 0
         self.ready |= has_all
         rest = min(max(_LEAST_STEP, (time.thread_time() - began) * _REST_FACTOR), _LONGEST_STEP)
         time.sleep(rest if self.ready else _LEAST_STEP / 10)

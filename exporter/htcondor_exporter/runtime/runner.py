@@ -37,6 +37,7 @@ class Runner:
             if self.source.may_hang and since is not None and time.monotonic() - since > limit:
                 self._answered.clear()
                 self._finish(SourceError(f"stuck for over {limit:g} s; is its file system hung?"))
+                self._on_progress()
 
     def _run(self, repeat: bool) -> None:
         try:

@@ -92,6 +92,8 @@ class FileSource(Source):
         failure = None
         for name, tail in list(self._tails.items()):
             try:
+                if tail.rests():
+                    continue
                 for step in self._steps(name, tail, now):
                     self._gathered.append(step)
                     if not self._can_wait(step):

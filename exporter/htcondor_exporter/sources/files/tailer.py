@@ -103,12 +103,20 @@ class Tail:
             file.close()
         self._held = []
 
+    def rests(self) -> bool:
+        """Whether a poll would find nothing new. Raises `OSError`."""
+        live = _status(self.path)
+        if self._polled != [live and Version.of(live)]:
+            return False
+        # Any other file in hand could grow while the live one rests.
+        identity = live and (live.st_dev, live.st_ino)
+        return not self._held or (len(self._held) == 1 and self._held[0].identity == identity)
+
     def poll(self, now: float) -> Iterator[Step]:
         """Raises `OSError`, and goes on from the same place next time."""
-        live = _status(self.path)
-        version = live and Version.of(live)
-        if self._polled == [version] and self._holds_at_most(live):
+        if self.rests():
             return
+        live = _status(self.path)
         self._polled = []
         if not self._started:
             lost = self._start_at_end(live)
@@ -117,12 +125,7 @@ class Tail:
         if lost:
             yield Step(self.path, Reading(), gaps=1)
         yield from self._read(now)
-        self._polled = [version]
-
-    def _holds_at_most(self, live: os.stat_result | None) -> bool:
-        """Any other file in hand could grow while the live one rests."""
-        identity = live and (live.st_dev, live.st_ino)
-        return not self._held or (len(self._held) == 1 and self._held[0].identity == identity)
+        self._polled = [live and Version.of(live)]
 
     def _start_at_end(self, live: os.stat_result | None) -> bool:
         # A file that cannot be opened yet is later read from where it ended at the first try.
