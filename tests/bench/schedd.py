@@ -10,6 +10,8 @@ SIZE, UNIT = 100_000, "jobs"
 _WINDOW = 600
 """Whole turns of the slow queries, and of a queue that is read every 30 or 120 s."""
 _BETWEEN_ROUNDS = 15
+_UNASKED_WINDOW = 300
+"""One `SCHEDD_INTERVAL`, in which a schedd walks its queue for its own ends."""
 
 
 def measure(pools, size):
@@ -24,11 +26,21 @@ def measure(pools, size):
         cpu, ours = cpu_seconds(schedd) - cpu, cpu_seconds(exporter.pid) - ours
         forks = _queries(pool) - forks
         same("jobs", exporter.scrape().by("htcondor_jobs", "status"), truth["jobs_by_status"])
+    asked, unasked = cpu / _WINDOW * 100, _unasked_share(schedd) * 100
     return [
-        Figure("% of a core, the schedd and its workers", cpu / _WINDOW * 100, at_most=2, growth=LINEAR),
+        Figure("% of a core, the schedd and its workers", asked),
+        Figure("% of a core, the schedd with no exporter", unasked),
+        Figure("% of a core, our load", asked - unasked, at_most=2, growth=LINEAR),
         Figure("forks a minute", forks / _WINDOW * 60),
         Figure("% of a core, the exporter", ours / _WINDOW * 100),
     ]
+
+
+def _unasked_share(schedd):
+    time.sleep(_BETWEEN_ROUNDS)  # For the last query's worker to end.
+    before = cpu_seconds(schedd)
+    time.sleep(_UNASKED_WINDOW)
+    return (cpu_seconds(schedd) - before) / _UNASKED_WINDOW
 
 
 def _queries(pool):
