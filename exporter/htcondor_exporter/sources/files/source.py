@@ -102,10 +102,8 @@ class FileSource(Source):
                 failure = failure or self._explained(error, tail.path)
                 if error.errno == errno.ESTALE:
                     tail.release()
-        for name in vanished:
-            self._drop(name)
-        rotating = any(abs(now - tail.rotated_at) < _ROTATING_SECONDS for tail in self._tails.values())
-        self.interval = min(self._usual_interval, _ROTATING_INTERVAL) if rotating else self._usual_interval
+        self._drop(vanished)
+        self.interval = self._interval_at(now)
         if self._gathered or (failure and self._gaps):
             yield self._delivery(now, resting, caught_up=False)
         if failure:
@@ -116,6 +114,10 @@ class FileSource(Source):
     def close(self) -> None:
         for tail in self._tails.values():
             tail.release()
+
+    def _interval_at(self, now: float) -> float:
+        rotating = any(abs(now - tail.rotated_at) < _ROTATING_SECONDS for tail in self._tails.values())
+        return min(self._usual_interval, _ROTATING_INTERVAL) if rotating else self._usual_interval
 
     def _steps(self, name: str, tail: Tail, now: float) -> Iterator[Step]:
         active = tail not in self._open_tails
@@ -205,14 +207,15 @@ class FileSource(Source):
         self._tails[name] = Tail(name, self._folder, self._feed, bookmark)
         self._note_bookmark(name)
 
-    def _drop(self, name: str) -> None:
-        tail = self._tails[name]
-        # A listing can miss a file that is being renamed.
-        if not os.path.exists(tail.path) and name not in self._folder.listing(hurried=True):
-            tail.release()
-            self._open_tails.pop(tail, None)
-            del self._tails[name], self._bookmarks[name]
-            self._changed = True
+    def _drop(self, vanished: set[str]) -> None:
+        for name in vanished:
+            tail = self._tails[name]
+            # A listing can miss a file that is being renamed.
+            if not os.path.exists(tail.path) and name not in self._folder.listing(hurried=True):
+                tail.release()
+                self._open_tails.pop(tail, None)
+                del self._tails[name], self._bookmarks[name]
+                self._changed = True
 
     def _note_bookmark(self, name: str) -> None:
         encoded = msgspec.Raw(msgspec.json.encode(self._tails[name].bookmark()))
