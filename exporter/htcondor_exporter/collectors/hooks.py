@@ -5,6 +5,7 @@ import msgspec
 
 from htcondor_exporter.collectors.base import Collector, Context, Subscription
 from htcondor_exporter.collectors.findings import FindingKind, Severity
+from htcondor_exporter.collectors.memory import trim
 from htcondor_exporter.collectors.metrics import UNKNOWN, Counter, Gauge, Sample
 from htcondor_exporter.formats.daemon_log import LogMessage
 from htcondor_exporter.formats.table import Query
@@ -166,7 +167,7 @@ class Hooks(Collector):
                 fields, writer = message.fields, self._writer(message, log)
                 writer.last_hook, writer.last_path = fields.get("hook", "").lower(), fields.get("path", "")
             elif message.event in ("daemon_start", "daemon_exit") and self._writers:
-                self._writers.pop(_writer_key(message, log), None)
+                self._forget_writers(message, log)
 
     def _on_failure(self, message: LogMessage, log: str) -> None:
         fields, writer = message.fields, self._writer(message, log)
@@ -196,9 +197,16 @@ class Hooks(Collector):
         )
 
     def _writer(self, message: LogMessage, log: str) -> _Writer:
-        if len(self._writers) >= _REMEMBERED_WRITERS:
-            del self._writers[next(iter(self._writers))]
-        return self._writers.setdefault(_writer_key(message, log), _Writer())
+        writer = self._writers.setdefault(_writer_key(message, log), _Writer())
+        trim(self._writers, _REMEMBERED_WRITERS)
+        return writer
+
+    def _forget_writers(self, message: LogMessage, log: str) -> None:
+        self._writers.pop(_writer_key(message, log), None)
+        if log == "StarterLog" and message.slot and message.event == "daemon_start":
+            # A starter whose hook has failed ends without a word, which the slot's next one shows.
+            for key in [key for key in self._writers if key.startswith(f"{log} {message.slot} ")]:
+                del self._writers[key]
 
     def _only_path(self, kind: str) -> str | None:
         paths = {hook.path for hook in self._configured if hook.kind == kind}
