@@ -205,8 +205,9 @@ class Hooks(Collector):
         self._writers.pop(_writer_key(message, log), None)
         if log == "StarterLog" and message.slot and message.event == "daemon_start":
             # A starter whose hook has failed ends without a word, which the slot's next one shows.
-            for key in [key for key in self._writers if key.startswith(f"{log} {message.slot} ")]:
-                del self._writers[key]
+            for key, writer in list(self._writers.items()):
+                if writer.failed and key.startswith(f"{log} {message.slot} "):
+                    del self._writers[key]
 
     def _only_path(self, kind: str) -> str | None:
         paths = {hook.path for hook in self._configured if hook.kind == kind}
