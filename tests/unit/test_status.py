@@ -1,7 +1,9 @@
 """The status of a large pool stays short, and a file's zone is told from its last line."""
 
+import gc
 import os
 import re
+import sys
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -54,6 +56,16 @@ def test_the_page_folds_hundreds_of_schedds_and_loses_none(large_pool):
     assert "schedd: 300 of them" in unfolded
     assert unfolded.count("refuses") == 3
     assert all(f" {part.target}" in page for part in large_pool.sources)
+
+
+def test_a_rendered_status_is_freed_without_the_collector_of_cycles(large_pool):
+    before = sys.getrefcount(large_pool)
+    gc.disable()
+    try:
+        render(large_pool, "/metrics")
+        assert sys.getrefcount(large_pool) == before
+    finally:
+        gc.enable()
 
 
 def log_written_at(tmp_path, stamp, modified=WRITTEN):

@@ -1,7 +1,7 @@
 """The status page. It loads nothing but its own style sheet, and runs no script."""
 
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
@@ -26,7 +26,6 @@ def render(status: Status, telemetry_path: str) -> bytes:
         source_groups=by_kind(status.sources),
         # Relative, so that it holds behind a proxy that adds a prefix.
         metrics=f".{telemetry_path}",
-        ago=partial(wording.ago, now=status.time),
     )
     return page.encode(errors="replace")
 
@@ -40,11 +39,17 @@ def _template() -> "jinja2.Template":
     import jinja2  # Most exporters' pages are never opened, and those should not pay for it in memory.
 
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.PackageLoader("htcondor_exporter", "web"),
+        auto_reload=False,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters |= {
+        "ago": wording.ago,
         "some_of": wording.some_of,
         "took": wording.took,
         "utc": lambda moment: f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S} UTC",
     }
-    return environment.from_string(files(__package__).joinpath("status.html").read_text("utf-8"))
+    return environment.get_template("status.html")
