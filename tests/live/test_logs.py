@@ -117,8 +117,10 @@ class Storm:
         self.holds += holds
 
     def blow_until_it_rotates(self):
-        first_lines = self.pool.log("SchedLog")[:2000]
-        while self.pool.log("SchedLog").startswith(first_lines):
+        """Told by the size, since files that are begun within one second have the same first lines."""
+        largest = 0
+        while (size := len(self.pool.log("SchedLog"))) >= largest:
+            largest = size
             self.blow(1)
 
 
