@@ -33,9 +33,9 @@ BATCH_SIZE = 3
 SECONDS_A_BATCH = 6
 LONGEST_QUEUE = 30
 
-# How far the median of the last quarter may lie above that of the second. The first is the warm-up.
+# How far the last quarter may lie above the second. The first is the warm-up.
 LEEWAY = {
-    "main process, MiB": 1,
+    "main process, least MiB": 1,
     "oldest worker, MiB": 1,
     "other descriptors": 1,
     "threads": 1,
@@ -66,9 +66,9 @@ def measure(exporter, pool):
     }
 
 
-def quarters(samples, name):
+def quarters(samples, name, summary=statistics.median):
     edges = [len(samples) * n // 4 for n in range(5)]
-    return [statistics.median(each[name] for each in samples[a:b]) for a, b in itertools.pairwise(edges)]
+    return [summary(each[name] for each in samples[a:b]) for a, b in itertools.pairwise(edges)]
 
 
 def test_nothing_grows_and_every_job_counts_once(make_pool, make_exporter):
@@ -94,8 +94,10 @@ def test_nothing_grows_and_every_job_counts_once(make_pool, make_exporter):
     for name in ("lines", "rotations", "gaps"):
         print(f"log {name}: {page.sum(f'htcondor_log_{name}_total'):.0f}")
     medians = {name: quarters(samples, name) for name in samples[0]}
-    for name, values in medians.items():
-        print(f"{name:20}", *(f"{value:8.1f}" for value in values))
+    # The allocator keeps up to 2 MiB of free heap, so the median jumps by that much. A leak lifts the least.
+    levels = {"main process, least MiB": quarters(samples, "main process, MiB", min)} | medians
+    for name, values in levels.items():
+        print(f"{name:24}", *(f"{value:8.1f}" for value in values))
 
     pool.wait_for(lambda: not pool.jobs(), what="the queue to drain", timeout=600, interval=2)
     for outcome in ("success", "exit_nonzero"):
@@ -106,6 +108,6 @@ def test_nothing_grows_and_every_job_counts_once(make_pool, make_exporter):
     page = exporter.wait_for_value("htcondor_job_events_total", submitted.total(), event="submit")
     assert page.sum("htcondor_log_gaps_total") == 0
     assert "Traceback" not in exporter.log
-    limits = {name: medians[name][1] + leeway for name, leeway in LEEWAY.items()}
+    limits = {name: levels[name][1] + leeway for name, leeway in LEEWAY.items()}
     limits |= {name: max(each[name] for each in samples[: len(samples) // 2]) for name in FLUCTUATING}
-    assert {name: limit for name, limit in limits.items() if medians[name][3] > limit} == {}
+    assert {name: limit for name, limit in limits.items() if levels[name][3] > limit} == {}

@@ -119,7 +119,9 @@ class Exporter(Service):
     def memory(self, field="VmHWM", pid=None):
         """In MiB, a field of /proc/PID/status: by default the main process's peak."""
         status = Path(f"/proc/{pid or self.pid}/status").read_text()
-        return int(re.search(rf"^{field}:\s+(\d+)", status, re.MULTILINE)[1]) / 1024
+        if not (kib := re.search(rf"^{field}:\s+(\d+)", status, re.MULTILINE)):
+            raise ProcessLookupError(f"{pid or self.pid} has no {field}; has it just ended?")
+        return int(kib[1]) / 1024
 
     def close(self):
         if self.process and self.process.poll() is None:
