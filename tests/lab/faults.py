@@ -1,6 +1,7 @@
 """Ways to break a running pool, for the drills and the demo. The end of the `with` repairs it."""
 
 import contextlib
+import os
 import re
 import signal
 import socket
@@ -199,11 +200,12 @@ def _setting(pool, knob, value, daemon="schedd"):
     def in_force():
         return pool.run("condor_config_val", f"-{daemon}", knob, check=False).stdout.strip() == str(value)
 
-    before = pool.config_file.read_text()
+    size = pool.config_file.stat().st_size
     pool.reconfig(f"{knob} = {value}")
     pool.wait_for(in_force, what=f"the {daemon} to read {knob}", interval=1)
     yield
-    pool.config_file.write_text(before)
+    # Only appended to since. A master that is still rereading the file would die of finding it empty.
+    os.truncate(pool.config_file, size)
     pool.reconfig()
 
 
