@@ -11,8 +11,8 @@ FUZZ_SECONDS ?= 60
 QUICK_FAULTS := tests/live/test_outages.py \
 	tests/live/test_lifecycle.py::test_a_second_exporter_leaves_the_firsts_state_alone \
 	tests/live/test_logs.py::test_a_log_that_rotates_several_times_a_second_is_counted_to_the_line \
-	tests/unit/test_web.py::test_fifty_scrapers_at_once \
-	tests/unit/test_web.py::test_idle_connections_make_room_for_a_scrape
+	tests/unit/web/test_web.py::test_fifty_scrapers_at_once \
+	tests/unit/web/test_web.py::test_idle_connections_make_room_for_a_scrape
 
 BIN := .venv/bin
 INSTALLED := .venv/.installed
@@ -48,11 +48,10 @@ demo: $(INSTALLED) ## Run a throwaway pool, the exporter, Prometheus and Alertma
 break: $(INSTALLED) ## Break the demo's pool with FAULT=NAME; without it, list the faults
 	@PYTHONPATH=tests $(BIN)/python -m lab.breaking "$(FAULT)" "$(POOL)"
 
-rules: $(INSTALLED) ## Write deploy/prometheus/rules from the templates and site.yml
+rules: $(INSTALLED) ## Write deploy/prometheus/rules and grafana/dashboards from their sources and site.yml
 	$(BIN)/htcondor-exporter assets .
 
-dashboards: $(INSTALLED) ## Write grafana/dashboards from their generator, site.yml and the rules
-	$(BIN)/python -m grafana.generator grafana/dashboards
+dashboards: rules
 
 drill: $(INSTALLED) ## Cause each incident on a real pool and time its page; 25 minutes, and needs root
 	$(BIN)/pytest --numprocesses=$(DRILLS) --dist=load --maxschedchunk=1 tests/drills

@@ -1,3 +1,5 @@
+"""Lets `python -m htcondor_exporter` run the command."""
+
 import sys
 
 from htcondor_exporter.cli.main import main

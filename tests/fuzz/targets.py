@@ -13,21 +13,21 @@ from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from htcondor_exporter.cli.loading import SettingsError, load_settings
-from htcondor_exporter.cli.shown_settings import shown_settings
-from htcondor_exporter.collectors.caps import DEFAULT_CAPS
 from htcondor_exporter.collectors.registry import COLLECTORS
 from htcondor_exporter.formats.catalog import CATALOG
 from htcondor_exporter.formats.duration import Duration
 from htcondor_exporter.formats.saved_ads import AdForm, read_ads
 from htcondor_exporter.formats.stamps import Clock, recognized_format, stamp_pattern
+from htcondor_exporter.model.caps import DEFAULT_CAPS
+from htcondor_exporter.replay.file_kinds import identify
+from htcondor_exporter.replay.opening import SavedFile
 from htcondor_exporter.runtime.hub import Hub
-from htcondor_exporter.runtime.page import Page
+from htcondor_exporter.runtime.metrics_page import MetricsPage
+from htcondor_exporter.settings.loading import SettingsError, load_settings
+from htcondor_exporter.settings.shown import shown_settings
 from htcondor_exporter.sources.base import Delivery, SourceKey
 from htcondor_exporter.sources.files.feed import feed_for
 from htcondor_exporter.sources.files.needs import FileKind, FileSpec
-from htcondor_exporter.sources.saved.kinds import identify
-from htcondor_exporter.sources.saved.opening import SavedFile
 
 NOW = 1798200000
 CHECKOUT = Path(__file__).parents[2]
@@ -58,7 +58,7 @@ def _followed(spec, data):
     for reading in readings:
         hub.deliver(SourceKey("fuzz"), Delivery(feed.batches(spec.path, reading, NOW)), NOW)
         assert [hosted.error for hosted in hub.collectors if hosted.error] == []
-    assert not re.search(rb" (?:NaN|[+-]Inf|-\S+)\n", Page(hub.families()).body())
+    assert not re.search(rb" (?:NaN|[+-]Inf|-\S+)\n", MetricsPage(hub.families()).body())
     Hub(_SELECTION, DEFAULT_CAPS, state=hub.state())
 
 

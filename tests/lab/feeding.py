@@ -2,10 +2,10 @@
 
 import classad2
 
-from htcondor_exporter.collectors.caps import DEFAULT_CAPS
 from htcondor_exporter.formats.tabulate import matching, tabulate
+from htcondor_exporter.model.caps import DEFAULT_CAPS
 from htcondor_exporter.runtime.hub import Hub
-from htcondor_exporter.runtime.page import Page as Published
+from htcondor_exporter.runtime.metrics_page import MetricsPage
 from htcondor_exporter.sources.base import Delivery, SourceKey
 from htcondor_exporter.sources.files.feed import feed_for
 from htcondor_exporter.sources.files.needs import FileKind, FileSpec
@@ -28,7 +28,7 @@ class Fed:
 
     @property
     def page(self):
-        return Page(Published(self.hub.families()).body().decode())
+        return Page(MetricsPage(self.hub.families()).body().decode())
 
     def findings(self, kind):
         return [dict(finding.fields) for finding in self.hub.findings if finding.kind.name == kind]

@@ -3,7 +3,7 @@
 import time
 from datetime import UTC
 
-from htcondor_exporter.collectors.logs import Logs
+from htcondor_exporter.collectors.logs.collector import Logs
 from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.sources.files.source import file_sources
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from htcondor_exporter.collectors import daemon_statistics, schedd_statistics
+from htcondor_exporter.collectors.daemons import daemon_statistics, schedd_statistics
 from lab import promtool
 
 SCHEDD = "htcondor_schedd_"

@@ -4,8 +4,8 @@ import random
 
 from prometheus_client.openmetrics.parser import text_string_to_metric_families as parse_openmetrics
 
-from htcondor_exporter.collectors.jobs import Jobs
-from htcondor_exporter.runtime.page import Page
+from htcondor_exporter.collectors.jobs.collector import Jobs
+from htcondor_exporter.runtime.metrics_page import MetricsPage
 from lab import promtool
 from lab.feeding import Fed
 
@@ -22,5 +22,5 @@ def test_promtool_reads_three_hundred_odd_users(version):
     verdict = promtool("check", "metrics", stdin=page.text, version=version)
     assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
     # promtool checks only the text format, and Prometheus asks for this one.
-    families = parse_openmetrics(Page(fed.hub.families()).body(as_openmetrics=True).decode())
+    families = parse_openmetrics(MetricsPage(fed.hub.families()).body(as_openmetrics=True).decode())
     assert [each for family in families for each in family.samples] == page.samples

@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from htcondor_exporter.formats.table import Query
-from htcondor_exporter.sources.ads.agenda import Timing
 from htcondor_exporter.sources.ads.daemon import DaemonSource, Target
+from htcondor_exporter.sources.ads.schedule import Timing
 from htcondor_exporter.sources.base import SourceKey
 from htcondor_exporter.sources.bindings.client import Client
 from htcondor_exporter.sources.bindings.workers import Workers

@@ -8,11 +8,23 @@ from pathlib import Path
 
 import pytest
 
-from htcondor_exporter.cli.reference import pages
+from htcondor_exporter.assets.reference import pages
 
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "exporter" / "htcondor_exporter"
-LAYERS = ["cli", "web", "runtime", "collectors", "sources", "formats"]
+LAYERS = [
+    "cli",
+    "assets",
+    "settings",
+    "web",
+    "replay",
+    "diagnosis",
+    "runtime",
+    "collectors",
+    "model",
+    "sources",
+    "formats",
+]
 
 
 def imports(path):

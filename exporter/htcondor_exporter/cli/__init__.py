@@ -1,1 +1,1 @@
-"""Commands, flags and the YAML file. Settings go down from here as plain values."""
+"""The commands, one to a file."""

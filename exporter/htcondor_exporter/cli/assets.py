@@ -5,15 +5,18 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from htcondor_exporter.cli.loading import SettingsError
-from htcondor_exporter.cli.rules import load_site, render_rules
+from htcondor_exporter.assets.dashboards.registry import render_dashboards
+from htcondor_exporter.assets.dashboards.site import Site
+from htcondor_exporter.assets.rules import load_site, render_rules
+from htcondor_exporter.settings.loading import SettingsError
 
 _PACKAGE = Path(__file__).parents[1]
-_FOLDERS = ("deploy", "grafana/dashboards", "grafana/provisioning")
+_FOLDERS = ("deploy", "grafana/provisioning")
 _RUNBOOKS = Path("docs/runbooks.md")
 _SITE = Path("deploy/prometheus/site.yml")
 _RULES = Path("deploy/prometheus/rules")
-_GENERATED = (_RULES, Path("grafana/dashboards"))
+_DASHBOARDS = Path("grafana/dashboards")
+_GENERATED = (_RULES, _DASHBOARDS)
 _CHART = Path("deploy/helm/htcondor-exporter")
 
 
@@ -21,8 +24,7 @@ def run(folder: str) -> int:
     target = Path(folder)
     source = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
     try:
-        rules = render_rules(load_site(source / _SITE, target / _SITE))
-        files = dict(_carried(source)) | {_RULES / name: text.encode() for name, text in rules.items()}
+        files = dict(_carried(source)) | dict(_generated(source, target))
         if (target / _SITE).exists():
             del files[_SITE]
         for name, content in files.items():
@@ -37,6 +39,14 @@ def run(folder: str) -> int:
     print(f"Wrote the rules to {target / _RULES}, and the other files beside them.")
     print(f"To change a threshold, edit {target / _SITE} and run this again.")
     return 0
+
+
+def _generated(source: Path, target: Path) -> Iterator[tuple[Path, bytes]]:
+    site = load_site(source / _SITE, target / _SITE)
+    rules = render_rules(site)
+    for folder, files in ((_RULES, rules), (_DASHBOARDS, render_dashboards(Site.of(site, rules.values())))):
+        for name, text in files.items():
+            yield folder / name, text.encode()
 
 
 def _carried(source: Path) -> Iterator[tuple[Path, bytes]]:

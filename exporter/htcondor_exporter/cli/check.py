@@ -15,13 +15,13 @@ from rich.console import RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from htcondor_exporter.cli.settings import Settings
-from htcondor_exporter.cli.shown_settings import shown_settings
-from htcondor_exporter.cli.terminal import WIDTH_OF_PROSE, report_console
+from htcondor_exporter.diagnosis.check import check
+from htcondor_exporter.diagnosis.status import Health, Problem, Status, by_kind
+from htcondor_exporter.diagnosis.terminal import WIDTH_OF_PROSE, report_console
+from htcondor_exporter.diagnosis.wording import some_of, took
 from htcondor_exporter.formats.text import printable
-from htcondor_exporter.runtime.check import check
-from htcondor_exporter.runtime.status import Health, Problem, Status, by_kind
-from htcondor_exporter.runtime.wording import some_of, took
+from htcondor_exporter.settings.sections import Settings
+from htcondor_exporter.settings.shown import shown_settings
 from htcondor_exporter.sources.base import Fix
 from htcondor_exporter.sources.proc.procfs import Procfs
 

@@ -6,10 +6,11 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
-from htcondor_exporter.cli.arguments import given_flags, parse_arguments
-from htcondor_exporter.cli.loading import SettingsError, load_settings
-from htcondor_exporter.cli.logs import configure_logging
-from htcondor_exporter.cli.serve import once, serve, web_guard
+from htcondor_exporter.cli.once import once
+from htcondor_exporter.cli.serve import serve, web_guard
+from htcondor_exporter.settings.flags import given_flags, parse_arguments
+from htcondor_exporter.settings.loading import SettingsError, load_settings
+from htcondor_exporter.settings.own_log import configure_logging
 from htcondor_exporter.web.guard import WebConfigError
 
 

@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
-from htcondor_exporter.cli.replay_summary import print_summary
-from htcondor_exporter.cli.settings import Settings
 from htcondor_exporter.formats.text import printable
+from htcondor_exporter.replay.backfill import Backfill
+from htcondor_exporter.replay.inventory import Inventory
+from htcondor_exporter.replay.playback import replay
+from htcondor_exporter.replay.summary import print_summary
 from htcondor_exporter.runtime.hub import Hub
-from htcondor_exporter.runtime.page import Page
-from htcondor_exporter.runtime.replay import replay
-from htcondor_exporter.runtime.replay_backfill import Backfill
-from htcondor_exporter.sources.saved.account import Account
+from htcondor_exporter.runtime.metrics_page import MetricsPage
+from htcondor_exporter.settings.sections import Settings
 
 
 def run(settings: Settings, paths: Sequence[str], output_format: str) -> int:
@@ -24,7 +24,7 @@ def run(settings: Settings, paths: Sequence[str], output_format: str) -> int:
     hub, zone = Hub(settings.selection, settings.caps), settings.htcondor.timezone
     target_labels = {"job": settings.backfill.job, "instance": settings.backfill.instance}
     backfill = Backfill(hub, settings.backfill.step, target_labels) if output_format == "backfill" else None
-    account = Account()
+    account = Inventory()
     with _progress_bar(account):
         faults = replay(hub, paths, account, zone, backfill)
 
@@ -42,7 +42,7 @@ def run(settings: Settings, paths: Sequence[str], output_format: str) -> int:
     if backfill:
         sys.stdout.buffer.writelines(backfill.finish())
     elif output_format == "metrics":
-        sys.stdout.buffer.write(Page(hub.families()).body())
+        sys.stdout.buffer.write(MetricsPage(hub.families()).body())
     else:
         print_summary(account, hub.findings, zone)
     return 1 if faults else 0
@@ -53,7 +53,7 @@ def _say(text: str) -> None:
 
 
 @contextmanager
-def _progress_bar(account: Account) -> Iterator[None]:
+def _progress_bar(account: Inventory) -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
@@ -61,7 +61,7 @@ def _progress_bar(account: Account) -> Iterator[None]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Looking for files", total=None)
 
-        def show(account: Account) -> None:
+        def show(account: Inventory) -> None:
             if not account.done_bytes:
                 bar.reset(task, description=account.stage, total=account.stage_bytes)
             bar.update(task, completed=min(account.done_bytes, account.stage_bytes))

@@ -1,4 +1,4 @@
-"""`serve` and `once`: the exporter's life from start to signal."""
+"""`serve`: runs the daemon from its start until a signal stops it."""
 
 import ctypes
 import gc
@@ -11,12 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from htcondor_exporter import __version__
-from htcondor_exporter.cli.loading import SettingsError, read_yaml
-from htcondor_exporter.cli.logs import configure_logging
-from htcondor_exporter.cli.settings import Settings
-from htcondor_exporter.cli.shown_settings import shown_settings
-from htcondor_exporter.cli.systemd import Notifier
 from htcondor_exporter.runtime.exporter import Exporter
+from htcondor_exporter.runtime.systemd import Notifier
+from htcondor_exporter.settings.loading import SettingsError, read_yaml
+from htcondor_exporter.settings.own_log import configure_logging
+from htcondor_exporter.settings.sections import Settings
+from htcondor_exporter.settings.shown import shown_settings
 from htcondor_exporter.web.guard import Guard
 from htcondor_exporter.web.routes import Routes
 from htcondor_exporter.web.server import Server
@@ -75,14 +75,6 @@ def serve(settings: Settings, guard: Guard, load_again: Callable[[], Settings]) 
         systemd.stopping()
     _log.info("stopped")
     return 0
-
-
-def once(settings: Settings) -> int:
-    with closing(Exporter(settings.for_runtime(), None, repeat=False)) as exporter:
-        while not exporter.ready:
-            exporter.step()
-        sys.stdout.buffer.write(exporter.page.body())
-        return 1 if exporter.watch.is_blind else 0
 
 
 def _tune_interpreter() -> None:

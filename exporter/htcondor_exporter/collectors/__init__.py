@@ -1,1 +1,1 @@
-"""Records to metrics and findings, with no I/O. One file a subject."""
+"""Turns records into metrics and findings, with no I/O. Each file or package is one collector."""

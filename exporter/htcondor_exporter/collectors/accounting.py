@@ -1,10 +1,12 @@
+"""Reports users' priorities and groups' quotas, from the negotiator's accounting ads."""
+
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from htcondor_exporter.collectors.base import Collector, Subscription
-from htcondor_exporter.collectors.metrics import UNKNOWN, Counter, Gauge, Labels, Metric, Sample
-from htcondor_exporter.collectors.readings import NO_GROUP, amount, choice
 from htcondor_exporter.formats.table import Query, Row
+from htcondor_exporter.model.collector import Collector, Subscription
+from htcondor_exporter.model.metrics import UNKNOWN, Counter, Gauge, Labels, Metric, Sample
+from htcondor_exporter.model.readings import NO_GROUP, amount, choice
 from htcondor_exporter.sources.needs import Answer, PoolAds
 
 _SUBMITTER = ("negotiator", "submitter", "user", "group")

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from htcondor_exporter.collectors.base import Collector, Context, Options, Subscription
-from htcondor_exporter.collectors.findings import FindingKind, Severity
-from htcondor_exporter.collectors.metrics import Counter, Gauge, Sample
 from htcondor_exporter.formats.codes import hold_reason
 from htcondor_exporter.formats.duration import Duration
+from htcondor_exporter.model.collector import Collector, Context, Options, Subscription
+from htcondor_exporter.model.findings import FindingKind, Severity
+from htcondor_exporter.model.metrics import Counter, Gauge, Sample
 from htcondor_exporter.sources.canary.needs import Canaries, Mode, Report, Result
 
 SUCCESS = Gauge(

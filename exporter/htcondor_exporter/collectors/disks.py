@@ -1,12 +1,14 @@
+"""Reports the room left on the file systems of HTCondor's folders."""
+
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from htcondor_exporter.collectors.base import Collector, Context, Options, Subscription
-from htcondor_exporter.collectors.metrics import Gauge, Sample
-from htcondor_exporter.collectors.readings import KIB, MIB, amount
 from htcondor_exporter.formats.table import Query
+from htcondor_exporter.model.collector import Collector, Context, Options, Subscription
+from htcondor_exporter.model.metrics import Gauge, Sample
+from htcondor_exporter.model.readings import KIB, MIB, amount
 from htcondor_exporter.sources.disks import DirectoryRoom, Room
 from htcondor_exporter.sources.needs import Answer, Pace, PoolAds
 

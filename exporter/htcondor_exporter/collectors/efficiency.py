@@ -1,13 +1,15 @@
+"""Compares what running jobs use with what their slots were given."""
+
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
 import msgspec
 
-from htcondor_exporter.collectors.base import Collector, Context, Options, Subscription
-from htcondor_exporter.collectors.metrics import Gauge, Sample
-from htcondor_exporter.collectors.readings import KIB, MIB, MOST_CPUS, MOST_MIB, amount, slot_group
 from htcondor_exporter.formats.table import Query
+from htcondor_exporter.model.collector import Collector, Context, Options, Subscription
+from htcondor_exporter.model.metrics import Gauge, Sample
+from htcondor_exporter.model.readings import KIB, MIB, MOST_CPUS, MOST_MIB, amount, slot_group
 from htcondor_exporter.sources.needs import Answer, Pace, PoolAds
 
 CPUS_USED = Gauge(

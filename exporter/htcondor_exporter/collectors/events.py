@@ -1,12 +1,14 @@
+"""Counts job events, holds and terminations, from the event log or history."""
+
 from collections.abc import Iterable
 from typing import Any
 
-from htcondor_exporter.collectors.base import Collector, Subscription
-from htcondor_exporter.collectors.findings import FindingKind, Severity
-from htcondor_exporter.collectors.metrics import UNKNOWN, Counter
 from htcondor_exporter.formats.codes import ASKED_FOR_HOLDS, COMPLETED, USUAL_HOLDS, hold_reason
 from htcondor_exporter.formats.events import JobEvent
 from htcondor_exporter.formats.history import HistoryRecord
+from htcondor_exporter.model.collector import Collector, Subscription
+from htcondor_exporter.model.findings import FindingKind, Severity
+from htcondor_exporter.model.metrics import UNKNOWN, Counter
 from htcondor_exporter.sources.files.needs import Batch, FileKind, FileSpec, HistoryRecords, JobEvents
 
 EVENTS = Counter(

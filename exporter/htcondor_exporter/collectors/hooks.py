@@ -1,14 +1,16 @@
+"""Finds job hooks that fail, hang or cannot be run."""
+
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 
-from htcondor_exporter.collectors.base import Collector, Context, Subscription
-from htcondor_exporter.collectors.findings import FindingKind, Severity
-from htcondor_exporter.collectors.memory import trim
-from htcondor_exporter.collectors.metrics import UNKNOWN, Counter, Gauge, Sample
 from htcondor_exporter.formats.daemon_log import LogMessage
 from htcondor_exporter.formats.table import Query
+from htcondor_exporter.model.collector import Collector, Context, Subscription
+from htcondor_exporter.model.findings import FindingKind, Severity
+from htcondor_exporter.model.memory import trim
+from htcondor_exporter.model.metrics import UNKNOWN, Counter, Gauge, Sample
 from htcondor_exporter.sources.files.needs import Batch, LogMessages
 from htcondor_exporter.sources.needs import Answer, PoolAds
 from htcondor_exporter.sources.processes import Hook, Host, Processes

@@ -1,11 +1,13 @@
+"""Reports the negotiator's cycles, and the submitters that it knows of."""
+
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from htcondor_exporter.collectors.base import Collector, Subscription
-from htcondor_exporter.collectors.findings import FindingKind, Severity
-from htcondor_exporter.collectors.metrics import Gauge, Sample
-from htcondor_exporter.collectors.readings import amount
 from htcondor_exporter.formats.table import Row
+from htcondor_exporter.model.collector import Collector, Subscription
+from htcondor_exporter.model.findings import FindingKind, Severity
+from htcondor_exporter.model.metrics import Gauge, Sample
+from htcondor_exporter.model.readings import amount
 from htcondor_exporter.sources.needs import Answer, DaemonAd
 
 

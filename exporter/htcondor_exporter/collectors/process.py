@@ -1,8 +1,10 @@
+"""Reports each local daemon's memory, CPU and file descriptors, from /proc."""
+
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from htcondor_exporter.collectors.base import Collector, Subscription
-from htcondor_exporter.collectors.metrics import Counter, Gauge, Sample
+from htcondor_exporter.model.collector import Collector, Subscription
+from htcondor_exporter.model.metrics import Counter, Gauge, Sample
 from htcondor_exporter.sources.processes import Host, Processes
 
 _DAEMON = ("daemon", "local_name")

@@ -1,3 +1,5 @@
+"""Counts the pool's slots and their resources, from the collector's copies of the slot ads."""
+
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -6,9 +8,10 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from htcondor_exporter.collectors.base import Collector, Context, Options, Subscription
-from htcondor_exporter.collectors.metrics import UNKNOWN, Gauge, Labels, Sample
-from htcondor_exporter.collectors.readings import (
+from htcondor_exporter.formats.table import Query, Row
+from htcondor_exporter.model.collector import Collector, Context, Options, Subscription
+from htcondor_exporter.model.metrics import UNKNOWN, Gauge, Labels, Sample
+from htcondor_exporter.model.readings import (
     MIB,
     MOST_CPUS,
     MOST_GPUS,
@@ -18,7 +21,6 @@ from htcondor_exporter.collectors.readings import (
     condor_version,
     slot_group,
 )
-from htcondor_exporter.formats.table import Query, Row
 from htcondor_exporter.sources.needs import Answer, PoolAds
 
 

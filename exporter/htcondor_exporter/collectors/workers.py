@@ -1,9 +1,11 @@
+"""Counts the child processes that a schedd or a collector forks to answer queries."""
+
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from htcondor_exporter.collectors.base import Collector, Subscription
-from htcondor_exporter.collectors.metrics import Counter, Gauge, Sample
 from htcondor_exporter.formats.daemon_log import LogMessage
+from htcondor_exporter.model.collector import Collector, Subscription
+from htcondor_exporter.model.metrics import Counter, Gauge, Sample
 from htcondor_exporter.sources.files.needs import Batch, LogMessages
 from htcondor_exporter.sources.processes import Host, Processes
 

@@ -1,21 +1,20 @@
-"""The daemon's heart: tends the sources, saves the state, and only then publishes the page."""
+"""The daemon's main loop: tends the sources, saves the state, and only then publishes the metrics."""
 
 import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from htcondor_exporter.collectors.findings import Findings
+from htcondor_exporter.model.findings import Findings
 from htcondor_exporter.runtime import own_metrics as own
 from htcondor_exporter.runtime.finding_log import FindingLog
 from htcondor_exporter.runtime.health import health_samples, own_families
 from htcondor_exporter.runtime.hub import Hub
-from htcondor_exporter.runtime.options import RuntimeOptions
-from htcondor_exporter.runtime.page import Page
+from htcondor_exporter.runtime.metrics_page import MetricsPage
+from htcondor_exporter.runtime.options import RuntimeOptions, ShownSetting
 from htcondor_exporter.runtime.saver import Saver
 from htcondor_exporter.runtime.state import State, StateFile, empty_state
-from htcondor_exporter.runtime.status import ShownSetting
-from htcondor_exporter.runtime.watch import Watch
+from htcondor_exporter.runtime.supervisor import Supervisor
 
 _LEAST_STEP = 0.2
 _LONGEST_STEP = 1
@@ -36,7 +35,7 @@ class Exporter:
         self, options: RuntimeOptions, state_dir: Path | None, *, repeat: bool = True, hurried: bool = False
     ) -> None:
         """With no `state_dir` nothing is read or saved; without `repeat` each source does one round."""
-        self.page = Page()
+        self.page = MetricsPage()
         self.ready = False
         self.findings = Findings(FindingLog())
         self.reload_failed = False
@@ -89,9 +88,9 @@ class Exporter:
         if self._saver:
             self._saver.close(self._final_state(), _CLOSING_PATIENCE)
 
-    def _watch(self, options: RuntimeOptions, state: State) -> Watch:
+    def _watch(self, options: RuntimeOptions, state: State) -> Supervisor:
         hub = Hub(options.selection, options.caps, started=time.time(), state=state, findings=self.findings)
-        return Watch(options, hub, self._progress.set, repeat=self._repeat, hurried=self._hurried)
+        return Supervisor(options, hub, self._progress.set, repeat=self._repeat, hurried=self._hurried)
 
     def _final_state(self) -> State:
         self.watch.hub.note_running(time.time())
@@ -116,6 +115,6 @@ class Exporter:
             self.state_saved = self._saver.save(state)
             samples.append(own.STATE_SAVED(self.state_saved))
             samples += [own.RELOAD_SUCCESSFUL(not self.reload_failed), own.RELOAD_TIME(int(self._loaded_at))]
-        page = Page([*own_families(samples, self.page.families), *families])
+        page = MetricsPage([*own_families(samples, self.page.families), *families])
         page.render()
         self.page = page

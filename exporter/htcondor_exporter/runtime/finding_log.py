@@ -3,7 +3,7 @@
 import logging
 import time
 
-from htcondor_exporter.collectors.findings import Finding, FindingKind, Severity
+from htcondor_exporter.model.findings import Finding, FindingKind, Severity
 
 _log = logging.getLogger("htcondor_exporter.findings")
 

@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from htcondor_exporter import __version__
-from htcondor_exporter.collectors.metrics import Labels, Metric, Sample, Value
+from htcondor_exporter.model.metrics import Labels, Metric, Sample, Value
 from htcondor_exporter.runtime import own_metrics as own
 from htcondor_exporter.runtime.hub import BAD_VALUES, Hub
-from htcondor_exporter.runtime.page import Family
+from htcondor_exporter.runtime.metrics_page import Family
 from htcondor_exporter.runtime.series import merged
-from htcondor_exporter.runtime.watch import Watch
+from htcondor_exporter.runtime.supervisor import Supervisor
 
 
-def health_samples(watch: Watch) -> list[Sample]:
+def health_samples(watch: Supervisor) -> list[Sample]:
     """Call it with the hub's lock held."""
     samples = [
         *_liveness(watch),
@@ -40,7 +40,7 @@ def own_families(samples: Iterable[Sample], before: Iterable[Family] = ()) -> li
     return families
 
 
-def _liveness(watch: Watch) -> Iterator[Sample]:
+def _liveness(watch: Supervisor) -> Iterator[Sample]:
     managers_up = []
     for key, status in watch.hub.sources.items():
         is_up = status.error is None

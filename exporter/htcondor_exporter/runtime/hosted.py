@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from htcondor_exporter.collectors.base import Collector, Context, Subscription
-from htcondor_exporter.collectors.metrics import Labels, Metric, Sample, Value
-from htcondor_exporter.runtime.page import Family
+from htcondor_exporter.model.collector import Collector, Context, Subscription
+from htcondor_exporter.model.metrics import Labels, Metric, Sample, Value
+from htcondor_exporter.runtime.metrics_page import Family
 from htcondor_exporter.runtime.series import folded, merged
 from htcondor_exporter.runtime.state import CollectorState
 from htcondor_exporter.sources.base import Need, SourceError, SourceKey

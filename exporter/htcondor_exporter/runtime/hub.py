@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from htcondor_exporter.collectors.base import Collector, Context, Options
-from htcondor_exporter.collectors.findings import Findings
-from htcondor_exporter.collectors.metrics import Counter
-from htcondor_exporter.collectors.tally import Series, Tally
 from htcondor_exporter.formats.table import Query
+from htcondor_exporter.model.collector import Collector, Context, Options
+from htcondor_exporter.model.findings import Findings
+from htcondor_exporter.model.metrics import Counter
+from htcondor_exporter.model.tally import Series, Tally
 from htcondor_exporter.runtime.hosted import HostedCollector
-from htcondor_exporter.runtime.page import Family
+from htcondor_exporter.runtime.metrics_page import Family
 from htcondor_exporter.runtime.state import (
     FORMAT_VERSION,
     CollectorState,

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
 
+from msgspec import Struct
+
 from htcondor_exporter.runtime.hub import Selection
-from htcondor_exporter.sources.ads.agenda import Timing
+from htcondor_exporter.sources.ads.schedule import Timing
 
 _SLOW_INTERVAL = 300
 _REST_FACTOR = 20
@@ -35,3 +37,11 @@ class RuntimeOptions:
         if self.interval is None:
             return Timing(default_interval, _SLOW_INTERVAL, self.timeout, _REST_FACTOR, _INTERVAL_A_JOB)
         return Timing(self.interval, self.interval, self.timeout, rest_factor=0)
+
+
+class ShownSetting(Struct, frozen=True):
+    """A setting in force, as the status page and `check` show it."""
+
+    key: str
+    value: str
+    is_default: bool

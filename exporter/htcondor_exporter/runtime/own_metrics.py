@@ -1,6 +1,6 @@
 """The metrics that are always there: what answers, what does not, and how the exporter itself fares."""
 
-from htcondor_exporter.collectors.metrics import Counter, Gauge
+from htcondor_exporter.model.metrics import Counter, Gauge
 from htcondor_exporter.runtime.hub import BAD_VALUES
 
 UP = Gauge(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from htcondor_exporter.collectors.metrics import OTHER, Distribution, Labels, Metric, Value
+from htcondor_exporter.model.metrics import OTHER, Distribution, Labels, Metric, Value
 
 
 def merged(metric: Metric, samples: Iterable[tuple[Labels, Value]]) -> dict[Labels, Value]:

@@ -5,7 +5,7 @@ import pwd
 import shlex
 from pathlib import Path
 
-from htcondor_exporter.sources.base import Fix, SourceError, Step
+from htcondor_exporter.sources.base import Fix, FixStep, SourceError
 
 _BITS = {"r": os.R_OK, "x": os.X_OK}
 
@@ -31,12 +31,12 @@ def fix_for_reading(path: str) -> Fix:
     user = user_name()
     if not commands:
         return (
-            Step(f"Its mode lets {user} read it, so look at its ACL, SELinux and the service's sandbox."),
+            FixStep(f"Its mode lets {user} read it, so look at its ACL, SELinux and the service's sandbox."),
         )
     further = " What lies behind a closed folder cannot be seen yet, so check again afterwards."
     return (
-        Step("Run this as root:", commands),
-        Step(
+        FixStep("Run this as root:", commands),
+        FixStep(
             f"To let in no other user than {user}, use setfacl -m u:{user}:rX instead of chmod."
             + ("" if os.path.exists(target) else further)
         ),
@@ -47,11 +47,11 @@ def why_unwritable(folder: Path) -> SourceError | None:
     """What would keep this user from making the state folder, and from using the files in it."""
     nearest = next(each for each in (folder, *folder.parents) if os.path.exists(each))
     user, quoted = user_name(), shlex.quote(str(folder))
-    elsewhere = Step("Name another folder with --state.dir.")
+    elsewhere = FixStep("Name another folder with --state.dir.")
 
     def closed(reason: str, command: str) -> SourceError:
         return SourceError(
-            reason, (Step("Name another folder with --state.dir, or run this as root:", (command,)),)
+            reason, (FixStep("Name another folder with --state.dir, or run this as root:", (command,)),)
         )
 
     if not nearest.is_dir():
@@ -67,7 +67,7 @@ def why_unwritable(folder: Path) -> SourceError | None:
         if file.exists() and not os.access(file, os.R_OK | os.W_OK):
             return closed(f"{user} may not use {file}", f"chown {user} {shlex.quote(str(file))}")
     if room.f_blocks and not room.f_bavail:
-        return SourceError(f"the file system of {nearest} is full", (Step("Make room there."),))
+        return SourceError(f"the file system of {nearest} is full", (FixStep("Make room there."),))
     return None
 
 

@@ -14,13 +14,13 @@ class Need(Generic[RecordT]):
 
 
 @dataclass(frozen=True)
-class Step:
+class FixStep:
     text: str
     lines: tuple[str, ...] = ()
     """Commands, flags or configuration, to be copied as they stand."""
 
 
-Fix = tuple[Step, ...]
+Fix = tuple[FixStep, ...]
 
 
 class SourceError(Exception):

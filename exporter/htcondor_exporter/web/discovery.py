@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from htcondor_exporter.collectors.daemons import Daemons
+from htcondor_exporter.collectors.daemons.collector import Daemons
 from htcondor_exporter.runtime.hub import Hub
 
 _DEFAULT_PORT = "10618"

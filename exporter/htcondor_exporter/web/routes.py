@@ -7,10 +7,10 @@ from http import HTTPStatus
 
 from prometheus_client.exposition import gzip_accepted
 
+from htcondor_exporter.diagnosis.inspection import Inspector
+from htcondor_exporter.diagnosis.live_status import report
 from htcondor_exporter.runtime.exporter import Exporter
-from htcondor_exporter.runtime.inspection import Inspector
-from htcondor_exporter.runtime.page import Page
-from htcondor_exporter.runtime.report import report
+from htcondor_exporter.runtime.metrics_page import MetricsPage
 from htcondor_exporter.web import status_page
 from htcondor_exporter.web.discovery import HostsUnknownError, target_groups
 
@@ -67,7 +67,7 @@ class Routes:
             headers={"Content-Encoding": "gzip"} if gzipped else {},
         )
 
-    def _filtered_page(self, collect: Sequence[str], exclude: Sequence[str]) -> Page:
+    def _filtered_page(self, collect: Sequence[str], exclude: Sequence[str]) -> MetricsPage:
         if not (collect or exclude):
             return self._exporter.page
         if collect and exclude:

@@ -5,8 +5,8 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from htcondor_exporter.runtime import wording
-from htcondor_exporter.runtime.status import Status, by_kind
+from htcondor_exporter.diagnosis import wording
+from htcondor_exporter.diagnosis.status import Status, by_kind
 
 if TYPE_CHECKING:
     import jinja2

@@ -9,10 +9,10 @@ from collections import defaultdict
 
 import pytest
 
+from htcondor_exporter.replay.inventory import Inventory
+from htcondor_exporter.replay.survey import replay_steps
 from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.sources.files.needs import FileKind, HistoryRecords, JobEvents, LogMessages
-from htcondor_exporter.sources.saved.account import Account
-from htcondor_exporter.sources.saved.survey import replay_steps
 from lab import Page
 
 _NOON = 1798200000
@@ -116,7 +116,7 @@ def test_a_long_silence_has_no_samples(replay, write):
 def test_files_are_merged_in_the_order_of_time(recordings):
     needs = [LogMessages(), JobEvents(), HistoryRecords(FileKind.HISTORY)]
     steps = replay_steps(
-        [str(recordings / "dagman-killed-25.14")], needs, Hub({}, {}).queries, Account(), None
+        [str(recordings / "dagman-killed-25.14")], needs, Hub({}, {}).queries, Inventory(), None
     )
     entries = [
         (int(e.time), step.key) for step in steps for batch in step.records.values() for e in batch.entries

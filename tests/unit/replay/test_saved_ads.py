@@ -5,10 +5,10 @@ from collections import defaultdict
 
 import pytest
 
+from htcondor_exporter.replay.inventory import Inventory
+from htcondor_exporter.replay.survey import replay_steps
 from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.sources.needs import DaemonAd
-from htcondor_exporter.sources.saved.account import Account
-from htcondor_exporter.sources.saved.survey import replay_steps
 
 _NOON = 1798200000
 
@@ -177,7 +177,7 @@ def test_a_daemon_answers_once_and_by_its_direct_reply_if_there_is_one(recording
     needs = [DaemonAd(daemon, ("LastHeardFrom",)) for daemon in ("schedd", "startd")]
     paths = [str(recordings / "healthy-25.14" / name) for name in names]
     answers = defaultdict(list)
-    for step in replay_steps(paths, needs, Hub({}, {}).queries, Account(), None):
+    for step in replay_steps(paths, needs, Hub({}, {}).queries, Inventory(), None):
         for need, answer in step.records.items():
             answers[need.daemon] += [
                 (answer.name, answer.time, row.number("LastHeardFrom")) for row in answer.table

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from htcondor_exporter.formats.table import Query, Table
-from htcondor_exporter.sources.ads.agenda import Agenda, QueriesOf, Timing
+from htcondor_exporter.sources.ads.schedule import QueriesOf, QuerySchedule, Timing
 from htcondor_exporter.sources.base import Delivery, Source, SourceError, SourceKey
 from htcondor_exporter.sources.bindings.client import Budget, Client, with_retries
 from htcondor_exporter.sources.bindings.requests import QueryDaemon, QueryQueue
@@ -51,15 +51,15 @@ class DaemonSource(Source):
         attributes = [attribute for need in self._ad_needs for attribute in need.attributes]
         attributes += [_QUEUE_LENGTH] if queue_needs else []
         self._attributes = tuple(dict.fromkeys(["Name", *attributes]))
-        self._agenda = Agenda(queue_needs, queries_of, timing, rest_after_failure=True)
+        self._schedule = QuerySchedule(queue_needs, queries_of, timing, rest_after_failure=True)
 
     def poll(self) -> Iterator[Delivery]:
         try:
             own_ad = self._ask_for_own_ad()
             yield self._delivery_of(own_ad)
-            yield from self._agenda.run(self._target.name, self._ask_queue, _queue_length(own_ad))
+            yield from self._schedule.run(self._target.name, self._ask_queue, _queue_length(own_ad))
         except SourceError:
-            self._agenda.start_over()
+            self._schedule.start_over()
             raise
 
     def _ask_for_own_ad(self) -> Table:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from htcondor_exporter.formats.table import Query, Table
-from htcondor_exporter.sources.ads.agenda import Agenda, QueriesOf, Timing
+from htcondor_exporter.sources.ads.schedule import QueriesOf, QuerySchedule, Timing
 from htcondor_exporter.sources.base import Delivery, Source, SourceError, SourceKey
 from htcondor_exporter.sources.bindings.client import Budget, Client, with_retries
 from htcondor_exporter.sources.bindings.process import NoAnswerError
@@ -40,16 +40,16 @@ class PoolSource(Source):
         self._is_down = is_down
         self._client = client
         self._timeout = timing.timeout
-        self._agenda = Agenda(needs, queries_of, timing, rest_after_failure=False)
+        self._schedule = QuerySchedule(needs, queries_of, timing, rest_after_failure=False)
 
     def poll(self) -> Iterator[Delivery]:
         self._by_preference.sort(key=self._is_down)
         budget = Budget(self._timeout)
         try:
             self.listed = with_retries(lambda: self._list_daemons(budget), budget)
-            yield from self._agenda.run(self._by_preference[0], self._ask)
+            yield from self._schedule.run(self._by_preference[0], self._ask)
         except SourceError:
-            self._agenda.start_over()
+            self._schedule.start_over()
             raise
 
     def _list_daemons(self, budget: Budget) -> dict[tuple[str, str], str]:

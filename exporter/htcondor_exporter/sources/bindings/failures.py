@@ -8,7 +8,7 @@ import re
 import socket
 from urllib.parse import urlsplit
 
-from htcondor_exporter.sources.base import Fix, SourceError, Step
+from htcondor_exporter.sources.base import Fix, FixStep, SourceError
 
 _UNHELPFUL = "Failed communication with collector."
 _COLLECTOR_PORT = 9618
@@ -26,11 +26,11 @@ _TIMED_OUT = re.compile(r"timeout (?:reading|writing)|timed out")
 _CUT = re.compile(r"Socket closed|SECMAN:20(?:07|11)")
 
 _TOKEN: Fix = (
-    Step(
+    FixStep(
         "Make a token that can only read, as root on the central manager:",
         (f"condor_token_create -identity {_IDENTITY} -authz READ",),
     ),
-    Step(
+    FixStep(
         "Save it in a file that only the exporter's user may read, and name its folder with "
         "--htcondor.token-dir. The daemon's SEC_READ_AUTHENTICATION_METHODS (or SEC_DEFAULT_) must list "
         "IDTOKENS. Add this to its configuration, and run condor_reconfig there:",
@@ -38,26 +38,26 @@ _TOKEN: Fix = (
     ),
 )
 START_HTCONDOR: Fix = (
-    Step(
+    FixStep(
         "Start HTCondor on that machine. If it runs, its MasterLog says why the daemon does not.",
         ("systemctl start condor",),
     ),
 )
-_OR_ANOTHER_ADDRESS: Fix = (Step("If the address is wrong, correct COLLECTOR_HOST or --htcondor.pool."),)
+_OR_ANOTHER_ADDRESS: Fix = (FixStep("If the address is wrong, correct COLLECTOR_HOST or --htcondor.pool."),)
 _OPEN_THE_WAY: Fix = (
-    Step("See that the machine is up, and that no firewall stops TCP from this machine to that port."),
+    FixStep("See that the machine is up, and that no firewall stops TCP from this machine to that port."),
 )
 _SILENT: Fix = (
-    Step(
+    FixStep(
         "The daemon, or the condor_shared_port before it, is frozen or overloaded. On its machine, read the "
         "end of its log, and look for state T (stopped) or D (waiting for a disk):",
         ("ps -e -o pid,stat,wchan,comm | grep condor_",),
     ),
-    Step("If it is only slow, raise --collect.timeout and, for the check command, --check.timeout."),
+    FixStep("If it is only slow, raise --collect.timeout and, for the check command, --check.timeout."),
 )
-_CORRECT_THE_NAME: Fix = (Step("Correct COLLECTOR_HOST or --htcondor.pool, or this machine's DNS."),)
+_CORRECT_THE_NAME: Fix = (FixStep("Correct COLLECTOR_HOST or --htcondor.pool, or this machine's DNS."),)
 _HUNG_UP: Fix = (
-    Step(
+    FixStep(
         "Read SharedPortLog and the daemon's log on that machine: the daemon may have died behind its shared "
         "port. If they show no such connection, the port belongs to another program."
     ),
@@ -106,7 +106,7 @@ def _denial(where: str, user: str, clues: str) -> SourceError:
     if not our_address and (not user or user.endswith(("@unmapped", "@unmappeduser"))):
         return SourceError(f"{where} denies READ to a client that it cannot name", _TOKEN)
     entry = our_address[1] if our_address else user
-    step = Step(
+    step = FixStep(
         "Add this to that daemon's configuration, see that DENY_READ does not match, "
         "and run condor_reconfig there:",
         (f"ALLOW_READ = $(ALLOW_READ) {entry}",),

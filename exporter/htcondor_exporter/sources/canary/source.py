@@ -19,7 +19,7 @@ from htcondor_exporter.sources.bindings.process import NoAnswerError
 from htcondor_exporter.sources.bindings.requests import QueryCollector, ReadKnob, RemoveJobs, SubmitJob
 from htcondor_exporter.sources.canary.job import FOLDERS, Job
 from htcondor_exporter.sources.canary.needs import Canaries, Ending, Mode, Report, Target
-from htcondor_exporter.sources.canary.rota import Rota
+from htcondor_exporter.sources.canary.schedule import CanarySchedule
 from htcondor_exporter.sources.layout import Layout, LocalDaemon
 
 _LOOK_INTERVAL = 2
@@ -54,7 +54,7 @@ class CanarySource(Source):
         self._client = client
         self._timeout = timeout
         checkpoint = saved(self.key)
-        self._rota = Rota(need.interval, checkpoint.checkpoint if checkpoint else None)
+        self._schedule = CanarySchedule(need.interval, checkpoint.checkpoint if checkpoint else None)
         self._jobs: dict[Target, Job] = {}
         self._endings: list[Ending] = []
         self._has_leftovers = True
@@ -73,8 +73,8 @@ class CanarySource(Source):
             raise SourceError(str(self._error))
         if is_turn or self._endings:
             endings, self._endings = self._endings, []
-            report = Report(time.time(), self._rota.verdicts(), endings)
-            yield Delivery({self._need: report}, self._rota.checkpoint())
+            report = Report(time.time(), self._schedule.verdicts(), endings)
+            yield Delivery({self._need: report}, self._schedule.checkpoint())
 
     def withdraw(self) -> None:
         """Take back what is under way, while there are still workers. Else the next start will."""
@@ -119,7 +119,7 @@ class CanarySource(Source):
                 raise
             if ending:
                 del self._jobs[target]
-                self._rota.note(ending, time.time())
+                self._schedule.note(ending, time.time())
                 self._endings.append(ending)
                 if ending.result.is_verdict:
                     shutil.rmtree(job.folder, ignore_errors=True)
@@ -131,7 +131,7 @@ class CanarySource(Source):
         if not self._has_leftovers:
             return
         names = [job.name for job in self._jobs.values()]
-        clauses = [f'{CANARY_ATTRIBUTE} =?= true && Owner == "{_account()}"']
+        clauses = [f'{CANARY_ATTRIBUTE} =?= true && Owner == "{_inventory()}"']
         clauses += [f'basename(Iwd) != "{name}"' for name in names]
         try:
             self._ask_schedd(RemoveJobs(self._schedd.address(), " && ".join(clauses)))
@@ -167,13 +167,13 @@ class CanarySource(Source):
                 for mode in self._need.modes
                 if mode is Mode.TRANSFER or (row.text("FileSystemDomain") or "").lower() == domain
             }
-            self._rota.update(targets, time.time())
+            self._schedule.update(targets, time.time())
             self._listing_at = time.monotonic() + _TURNS_BETWEEN_LISTINGS * self._need.interval
             return
         raise error
 
     def _submit(self) -> None:
-        target = self._rota.choose(self._jobs, time.time())
+        target = self._schedule.choose(self._jobs, time.time())
         if target is None:
             return
         address, job = self._schedd.address(), Job(target, self._need, self._directory)
@@ -186,7 +186,7 @@ class CanarySource(Source):
             shutil.rmtree(job.folder, ignore_errors=True)
             raise
         self._jobs[target] = job
-        self._rota.note_submission(target, time.time())
+        self._schedule.note_submission(target, time.time())
 
     def _ask_schedd(self, request: SubmitJob | RemoveJobs) -> None:
         try:
@@ -197,7 +197,7 @@ class CanarySource(Source):
             advice = _ABOUT_ACCESS if _DENIAL.search(str(error)) else ""
             action = "submit" if isinstance(request, SubmitJob) else "remove"
             raise SourceError(
-                f"the account {_account()} could not {action} a job: {error}{advice}"
+                f"the account {_inventory()} could not {action} a job: {error}{advice}"
             ) from error
 
     @property
@@ -213,7 +213,7 @@ class CanarySource(Source):
         return self._folder / self._layout().machine
 
 
-def _account() -> str:
+def _inventory() -> str:
     try:
         name = pwd.getpwuid(os.geteuid()).pw_name
     except KeyError:

@@ -81,13 +81,13 @@ def feed_for(
 ) -> Feed | None:
     """`None` if no need wants the file. `beside` are all the files that are known to be written."""
     file_needs = [need for need in needs if isinstance(need, FileNeed)]
-    wanting = [need for need in file_needs if _wants(need, spec) and not rivals(need, spec, beside)]
+    wanting = [need for need in file_needs if _wants(need, spec) and not preferred_files(need, spec, beside)]
     if wanting or spec.kind is FileKind.DAEMON_LOG:
         wanting += [need for need in file_needs if isinstance(need, FileActivity)]
     return Feed(spec, wanting, timezone) if wanting and spec.kind in _READERS else None
 
 
-def rivals(need: FileNeed[Any], spec: FileSpec, beside: Iterable[FileSpec]) -> list[FileSpec]:
+def preferred_files(need: FileNeed[Any], spec: FileSpec, beside: Iterable[FileSpec]) -> list[FileSpec]:
     """The files for whose sake the need leaves `spec` alone."""
     # The schedd copies every event of a user log to its global event log.
     kinds = (need.unless, FileKind.EVENT_LOG if spec.kind is FileKind.USER_LOG else None)

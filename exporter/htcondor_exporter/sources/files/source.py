@@ -11,11 +11,11 @@ import msgspec
 
 from htcondor_exporter.formats.reader import Reading
 from htcondor_exporter.sources.base import Delivery, Need, Saved, Source, SourceError, SourceKey
-from htcondor_exporter.sources.files.feed import Feed, feed_for, rivals
+from htcondor_exporter.sources.files.feed import Feed, feed_for, preferred_files
 from htcondor_exporter.sources.files.folder import Folder
 from htcondor_exporter.sources.files.names import is_slot_log
 from htcondor_exporter.sources.files.needs import FileKind, FileSpec
-from htcondor_exporter.sources.files.tailer import Bookmark, Step, Tail
+from htcondor_exporter.sources.files.tailer import Bookmark, Chunk, Tail
 
 MOST_SLOT_LOGS = 20_000
 _MOST_OPEN_LOGS = 64
@@ -70,12 +70,14 @@ class FileSource(Source):
         self._foreign_stems = [
             os.path.basename(other.path) for other in beside if other.path.startswith(f"{spec.path}.")
         ]
-        self._rivals = {need: list(map(_Presence, rivals(need, spec, beside))) for need in feed.needs}
+        self._preferred_files = {
+            need: list(map(_Presence, preferred_files(need, spec, beside))) for need in feed.needs
+        }
         self._tails: dict[str, Tail] = {}
         self._open_tails: dict[Tail, None] = {}
         """The one that has rested longest first."""
         self._bookmarks: dict[str, msgspec.Raw] = {}
-        self._gathered: list[Step] = []
+        self._gathered: list[Chunk] = []
         """Read and bookmarked, but not delivered yet."""
         self._changed = True
         self._gaps = 0
@@ -84,7 +86,9 @@ class FileSource(Source):
 
     def poll(self) -> Iterator[Delivery]:
         now = time.time()
-        resting = [need for need, files in self._rivals.items() if any(file.exists() for file in files)]
+        resting = [
+            need for need, files in self._preferred_files.items() if any(file.exists() for file in files)
+        ]
         try:
             vanished = self._update_tails(now)
         except OSError as error:
@@ -119,7 +123,7 @@ class FileSource(Source):
         rotating = any(abs(now - tail.rotated_at) < _ROTATING_SECONDS for tail in self._tails.values())
         return min(self._usual_interval, _ROTATING_INTERVAL) if rotating else self._usual_interval
 
-    def _steps(self, name: str, tail: Tail, now: float) -> Iterator[Step]:
+    def _steps(self, name: str, tail: Tail, now: float) -> Iterator[Chunk]:
         active = tail not in self._open_tails
         for step in tail.poll(now):
             active = True
@@ -135,7 +139,7 @@ class FileSource(Source):
             del self._open_tails[resting]
             resting.release()
 
-    def _can_wait(self, step: Step) -> bool:
+    def _can_wait(self, step: Chunk) -> bool:
         """A checkpoint names every slot's log, so one for each of them would take quadratic time."""
         is_small = sum(map(len, step.reading.blocks)) < _SMALL_STEP
         # A loss is reported with the path of the last step.
@@ -143,7 +147,7 @@ class FileSource(Source):
         return self.spec.per_slot and is_small and is_whole and len(self._gathered) < _MOST_GATHERED
 
     def _delivery(self, now: float, resting: list[Any], *, caught_up: bool) -> Delivery:
-        step, self._gathered = _joined(self._gathered or [Step(self.spec.path, Reading())]), []
+        step, self._gathered = _joined(self._gathered or [Chunk(self.spec.path, Reading())]), []
         gaps, self._gaps = step.gaps + self._gaps, 0
         batches = self._feed.batches(
             step.path,
@@ -246,7 +250,7 @@ class _Presence:
         return self._seen
 
 
-def _joined(steps: Sequence[Step]) -> Step:
+def _joined(steps: Sequence[Chunk]) -> Chunk:
     if len(steps) == 1:
         return steps[0]
     reading: Reading[Any] = Reading(skipped=steps[-1].reading.skipped)
@@ -255,7 +259,7 @@ def _joined(steps: Sequence[Step]) -> Step:
         reading.blocks += step.reading.blocks
         reading.lines += step.reading.lines
         reading.rotations += step.reading.rotations
-    return Step(steps[-1].path, reading, sum(step.new_files for step in steps), steps[-1].gaps)
+    return Chunk(steps[-1].path, reading, sum(step.new_files for step in steps), steps[-1].gaps)
 
 
 def _folder_of(spec: FileSpec) -> Folder:

@@ -30,7 +30,7 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True):
     """A file last written before this is old, whatever else has happened to it."""
 
 
-class Step(NamedTuple):
+class Chunk(NamedTuple):
     """After each, the tail's bookmark lies just behind what was handed over."""
 
     path: str
@@ -112,7 +112,7 @@ class Tail:
         identity = live and (live.st_dev, live.st_ino)
         return not self._held or (len(self._held) == 1 and self._held[0].identity == identity)
 
-    def poll(self, now: float) -> Iterator[Step]:
+    def poll(self, now: float) -> Iterator[Chunk]:
         """Raises `OSError`, and goes on from the same place next time."""
         if self.rests():
             return
@@ -123,7 +123,7 @@ class Tail:
         else:
             lost = not self._in_place(live) and self._find_files(now)
         if lost:
-            yield Step(self.path, Reading(), gaps=1)
+            yield Chunk(self.path, Reading(), gaps=1)
         yield from self._read(now)
         self._polled = [live and Version.of(live)]
 
@@ -155,7 +155,7 @@ class Tail:
         # While the path is absent, the daemon may well be writing to the file that was moved away.
         return live is None or self._held[-1].identity == (live.st_dev, live.st_ino)
 
-    def _read(self, now: float) -> Iterator[Step]:
+    def _read(self, now: float) -> Iterator[Chunk]:
         spent = []
         for file in self._held:
             status = file.status()
@@ -166,7 +166,7 @@ class Tail:
                 # Reported with its first record, since until then no bookmark remembers the file.
                 new_files = int(file.follows_another and file.mark.offset > 0)
                 file.follows_another &= not new_files
-                yield Step(file.path, reading, new_files)
+                yield Chunk(file.path, reading, new_files)
             if not newest and (not status.st_nlink or file in self._held[: -1 - _PREDECESSORS_HELD]):
                 spent.append((file, status))
         # Only now: until a later file has a mark, theirs tell a restart that nothing lies between.
@@ -174,7 +174,7 @@ class Tail:
             self._held.remove(file)
             self._settled.add(Version.of(status))
             file.close()
-            yield Step(file.path, file.finish(now))
+            yield Chunk(file.path, file.finish(now))
 
     def _find_files(self, now: float) -> bool:
         """Take every file in hand that has unread lines. Returns whether some may have been lost."""

@@ -1,0 +1,1 @@
+"""What `assets` writes: the alert rules, the dashboards and the reference pages."""

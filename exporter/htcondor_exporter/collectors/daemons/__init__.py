@@ -1,0 +1,1 @@
+"""The `daemons` collector and its helpers."""

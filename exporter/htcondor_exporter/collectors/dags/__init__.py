@@ -1,0 +1,1 @@
+"""The `dags` collector and its helpers."""

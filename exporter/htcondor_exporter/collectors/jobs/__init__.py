@@ -1,0 +1,1 @@
+"""The `jobs` collector and its helpers."""

@@ -1,0 +1,1 @@
+"""The `logs` collector and its helpers."""

@@ -1,0 +1,1 @@
+"""The `machines` collector and its helpers."""

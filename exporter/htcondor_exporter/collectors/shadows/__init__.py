@@ -1,0 +1,1 @@
+"""The `shadows` collector and its helpers."""

@@ -1,0 +1,1 @@
+"""What to tell a person: the verdict, advice, and the status that the page and `check` show."""

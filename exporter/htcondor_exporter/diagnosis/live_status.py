@@ -1,0 +1,163 @@
+"""Makes the `Status` of a running exporter. It asks HTCondor nothing."""
+
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
+
+from htcondor_exporter import __version__
+from htcondor_exporter.collectors.registry import COLLECTORS
+from htcondor_exporter.diagnosis import advice
+from htcondor_exporter.diagnosis.inspection import Inspection, Inspector
+from htcondor_exporter.diagnosis.status import (
+    File,
+    FindingGroup,
+    Health,
+    Part,
+    Problem,
+    Sighting,
+    Status,
+    Symptom,
+)
+from htcondor_exporter.formats.reader import Position
+from htcondor_exporter.model.findings import Finding
+from htcondor_exporter.runtime.exporter import Exporter
+from htcondor_exporter.runtime.hosted import HostedCollector
+from htcondor_exporter.runtime.hub import Failure, Hub
+from htcondor_exporter.sources.access import user_name
+from htcondor_exporter.sources.base import Fix, Source, SourceKey
+from htcondor_exporter.sources.files.source import FileSource
+
+_WORST_FIRST = list(Health)
+
+
+def report(exporter: Exporter, inspector: Inspector, patience: float) -> Status:
+    """`patience` is how long the disk may take."""
+    watch = exporter.watch
+    hub, planner = watch.hub, watch.planner
+    with hub.lock:
+        running = watch.sources
+        sources = {source.key: _source(hub, source.key) for source in running}
+        unheard = [source for source in running if source.key not in hub.sources]
+        collectors = [_collector(hub, hosted, unheard) for hosted in hub.collectors]
+        failures = list(_failures(hub))
+        findings = list(_findings(hub.findings))
+        master_runs = watch.master_runs
+    files = [source for source in running if isinstance(source, FileSource)]
+    specs, errors = [file.spec for file in files], [failure.text for failure in failures]
+    inspection = inspector.inspect(specs, errors, exporter.options.timezone, patience)
+
+    on = {part.name for part in collectors}
+    collectors += [Part(each.name, "", Health.OFF) for each in COLLECTORS if each.name not in on]
+    return Status(
+        ok=not (failures or unheard),
+        headline=_headline(sources.values(), collectors),
+        version=__version__,
+        machine=planner.machine,
+        user=user_name(),
+        scopes=planner.scopes,
+        time=time.time(),
+        problems=[
+            *_problems(failures, inspection),
+            *advice.warnings(exporter, inspection, master_runs=master_runs),
+        ],
+        suggestions=list(advice.suggestions(planner.layout, on, inspection)),
+        findings=findings,
+        sources=sorted(
+            sources.values(), key=lambda part: (_WORST_FIRST.index(part.state), part.name, part.target)
+        ),
+        collectors=sorted(collectors, key=lambda part: _WORST_FIRST.index(part.state)),
+        files=sorted(
+            (_file(file, sources[file.key], inspection) for file in files), key=lambda file: file.path
+        ),
+        settings=list(exporter.shown_settings),
+    )
+
+
+def _headline(sources: Collection[Part], collectors: Sequence[Part]) -> str:
+    for parts, noun, state, one, many in (
+        (sources, "sources", Health.FAILING, "fails", "fail"),
+        (collectors, "collectors", Health.FAILING, "fails", "fail"),
+        (sources, "sources", Health.WAITING, "has not answered yet", "have not answered yet"),
+    ):
+        if count := sum(part.state is state for part in parts):
+            if len(parts) == 1:
+                return f"The only source {one}"
+            return f"{count} of {len(parts)} {noun} {one if count == 1 else many}"
+    return f"All {len(sources)} sources work"
+
+
+def _source(hub: Hub, key: SourceKey) -> Part:
+    status, failure = hub.sources.get(key), hub.last_failures.get(key)
+    if status is None:
+        return Part(*key, Health.WAITING)
+    state = Health.FAILING if status.error else Health.OK
+    text, when = (failure.text, failure.time) if failure else (None, None)
+    return Part(*key, state, status.last_success, status.duration, text, when)
+
+
+def _collector(hub: Hub, hosted: HostedCollector, unheard: Sequence[Source]) -> Part:
+    if hosted.error:
+        state = Health.FAILING
+    elif any(need in hosted.subscriptions for source in unheard for need in source.needs):
+        state = Health.WAITING
+    else:
+        state = Health.OK if hosted.errors else Health.IDLE
+    duration = max(
+        (hub.sources[key].duration for _, key in hosted.errors if key in hub.sources), default=None
+    )
+    failures = filter(None, map(hub.last_failures.get, hosted.subscriptions))
+    last = max(failures, key=lambda failure: failure.time, default=None)
+    text = hosted.error or (f"{last.key}: {last.text}" if last else None)
+    return Part(
+        hosted.collector.name, "", state, hosted.last_success, duration, text, last.time if last else None
+    )
+
+
+def _failures(hub: Hub) -> Iterator[Failure]:
+    """Those that stand now: of whole sources, and of single needs whose source works otherwise."""
+    for key, status in sorted(hub.sources.items()):
+        if status.error:
+            yield hub.last_failures[key]
+    for hosted in hub.collectors:
+        for (need, key), error in hosted.errors.items():
+            if error and key in hub.sources and not hub.sources[key].error:
+                text, last = error.removeprefix(f"{key}: "), hub.last_failures.get(need)
+                subject = SourceKey(hosted.collector.name, f"at {key}")
+                yield Failure(0, subject, text, last.fix if last and last.text == text else ())
+
+
+def _problems(failures: Iterable[Failure], inspection: Inspection) -> Iterator[Problem]:
+    cured: dict[tuple[Fix, str], dict[str, list[str]]] = {}
+    for failure in failures:
+        fix, text = failure.fix or advice.fix_for(failure.key, failure.text, inspection), failure.text
+        if fix and not failure.fix:
+            # The error's own short advice gives way to the fix.
+            text = text.rpartition("; ")[0] or text
+        symptoms = cured.setdefault((fix, "" if fix else text), {})
+        symptoms.setdefault(text, []).append(str(failure.key))
+    for (fix, _), symptoms in cured.items():
+        yield Problem(True, [Symptom(subjects, text) for text, subjects in symptoms.items()], fix)
+
+
+def _file(source: FileSource, part: Part, inspection: Inspection) -> File:
+    spec, sample = source.spec, inspection.files.get(source.spec)
+    if spec.per_slot:
+        return File(part.target, f"{spec.path}*", part.state, None, None)
+    return File(
+        part.target, spec.path, part.state, *((sample.size, sample.modified) if sample else (None, None))
+    )
+
+
+def _findings(findings: Iterable[Finding]) -> Iterator[FindingGroup]:
+    for kind, found in groupby(findings, lambda finding: finding.kind):
+        sightings = [Sighting(dict(f.fields), f.count, f.first, f.last, _place(f.place)) for f in found]
+        sightings.sort(key=lambda sighting: -(sighting.last or 0))
+        yield FindingGroup(kind.name, kind.severity.name.lower(), kind.summary, kind.advice, sightings)
+
+
+def _place(place: Position | None) -> str:
+    if place is None:
+        return ""
+    if place.line is not None:
+        return f"{place.path}, line {place.line}"
+    return f"{place.path}, byte {place.offset}" if place.offset else place.path

@@ -1,0 +1,1 @@
+"""Turns flags and the YAML file into plain values."""

@@ -1,0 +1,56 @@
+"""Reads the end of a file to learn how it is written, without moving an offset or counting a line."""
+
+import os
+from collections import Counter
+from datetime import tzinfo
+from typing import Any, NamedTuple
+
+from htcondor_exporter.formats.reader import Reading
+from htcondor_exporter.formats.runs import Outcome, run_of
+from htcondor_exporter.sources.files.feed import Feed
+from htcondor_exporter.sources.files.needs import FileKind, FileSpec
+
+_END_OF_A_LOG = 8192
+_END_OF_HISTORY = 1 << 20
+_ZONE_STEP = 15 * 60
+_WIDEST_ZONES = 26 * 3600
+_TOLERANCE = 10
+
+
+class FileSample(NamedTuple):
+    size: int
+    modified: float
+    shift: int | None = None
+    """Seconds by which the stamps run ahead because of their zone: 0 if it fits, `None` if unknown."""
+    outcomes: Counter[Outcome] | None = None
+    """Of the latest runs in a history file."""
+
+
+def sample_file(spec: FileSpec, zone: tzinfo | None) -> FileSample | None:
+    """`None` for a file that is absent or closed, which its source reports."""
+    is_history = spec.kind in (FileKind.HISTORY, FileKind.EPOCH_HISTORY)
+    try:
+        with open(spec.path, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
+            status = os.fstat(file.fileno())
+            start = file.seek(max(0, status.st_size - (_END_OF_HISTORY if is_history else _END_OF_A_LOG)))
+            data = file.read(status.st_size - start)
+    except OSError:
+        return None
+    if start and spec.kind is FileKind.DAEMON_LOG:
+        # The rest of a cut line could pass for a stamp in a format of the site's own.
+        data = data.partition(b"\n")[2]
+    reading: Reading[Any] = Feed(spec, (), zone).reader(spec.path, start).feed(data, status.st_mtime)
+    if is_history:
+        whole_records = reading.entries[1 if start else 0 :]
+        outcomes = Counter(run.outcome for run in map(run_of, whole_records) if run)
+        return FileSample(status.st_size, status.st_mtime, outcomes=outcomes)
+    return FileSample(status.st_size, status.st_mtime, _shift(reading.last, status.st_mtime))
+
+
+def _shift(last_stamp: float | None, modified: float) -> int | None:
+    """The last line was written when the file last changed. Zones differ by quarters of an hour."""
+    if last_stamp is None:
+        return None
+    ahead = last_stamp - modified
+    shift = round(ahead / _ZONE_STEP) * _ZONE_STEP
+    return shift if abs(ahead - shift) <= _TOLERANCE and abs(shift) <= _WIDEST_ZONES else None
