@@ -6,6 +6,7 @@ from bench.measure import Figure, cpu_seconds, family, megabytes, started
 from lab import NEWEST, Pool
 
 SIZE, UNIT = 100, "slots' logs"
+MOSTLY_WAITS = True
 
 _SCRAPES, _SCRAPE_INTERVAL = 20, 15
 

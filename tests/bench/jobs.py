@@ -17,7 +17,7 @@ _STATUSES = {"1": "idle", "5": "held"}
 
 
 def measure(pools, size):
-    pool, truth = pools.with_jobs(size)
+    pool, truth = pools.varied(size)
     ours, page = our_cycle(pool, "jobs", alone=True)
     costs, listings = zip(*(_condor_q(pool) for _ in range(3)), strict=True)
     default_set, _ = our_cycle(pool, "jobs", alone=False)

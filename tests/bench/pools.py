@@ -1,22 +1,20 @@
-"""The pools that the rows measure, each with the true totals of its load."""
+"""The varied pool that the rows measure, with the true totals of its load."""
 
 from collections import Counter
 from contextlib import ExitStack
 
-from lab import NEWEST, Pool, load_jobs, load_slots
+from lab import NEWEST, Pool
+from lab.varied import load_varied_jobs, load_varied_slots
 
 # No negotiator runs, and the one real startd is quiet, so that the daemons work only for who asks them.
 _QUIET = """
+DAEMON_LIST = MASTER COLLECTOR SCHEDD STARTD
 CLASSAD_LIFETIME = 86400
 MAX_JOBS_PER_OWNER = 10000000
 UPDATE_INTERVAL = 300
 SCHEDD_MIN_INTERVAL = 5
 """
 OWN_CPUS, OWN_MIB = 8, 8192
-
-
-def _load_both(pool, count):
-    return load_slots(pool, count) | load_jobs(pool, count)
 
 
 class Pools(ExitStack):
@@ -26,18 +24,10 @@ class Pools(ExitStack):
         super().__init__()
         self._filled = {}
 
-    def with_slots(self, count):
-        return self._pool("MASTER COLLECTOR STARTD", load_slots, count)
-
-    def with_jobs(self, count):
-        return self._pool("MASTER COLLECTOR SCHEDD", load_jobs, count)
-
-    def with_slots_and_jobs(self, count):
-        return self._pool("MASTER COLLECTOR SCHEDD STARTD", _load_both, count)
-
-    def _pool(self, daemons, load, count):
-        if (load, count) not in self._filled:
-            pool = self.enter_context(Pool(NEWEST, f"{_QUIET}DAEMON_LIST = {daemons}"))
-            truth = {name: Counter(counts) for name, counts in load(pool, count).items()}
-            self._filled[load, count] = pool, truth
-        return self._filled[load, count]
+    def varied(self, count):
+        """A pool with that many slots and as many jobs, and its true totals."""
+        if count not in self._filled:
+            pool = self.enter_context(Pool(NEWEST, _QUIET))
+            truth = load_varied_jobs(pool, count) | load_varied_slots(pool, count)
+            self._filled[count] = pool, {name: Counter(counts) for name, counts in truth.items()}
+        return self._filled[count]

@@ -6,6 +6,7 @@ from bench.measure import LINEAR, Figure, cpu_seconds, same, started
 from lab import wait_until
 
 SIZE, UNIT = 100_000, "jobs"
+MOSTLY_WAITS = True
 
 _WINDOW = 600
 """Whole turns of the slow queries, and of a queue that is read every 30 or 120 s."""
@@ -15,7 +16,7 @@ _UNASKED_WINDOW = 300
 
 
 def measure(pools, size):
-    pool, truth = pools.with_jobs(size)
+    pool, truth = pools.varied(size)
     schedd = pool.pid("schedd")
     # The exporter paces itself by this count, which a schedd renews only every few minutes.
     wait_until(lambda: _own_ad(pool)["TotalJobAds"] == size, timeout=_WINDOW, interval=5)

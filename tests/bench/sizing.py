@@ -6,7 +6,7 @@ SIZE, UNIT = 100_000, "slots"
 
 
 def measure(pools, size):
-    pool, truth = pools.with_slots_and_jobs(size)
+    pool, truth = pools.varied(size)
     with our_exporter(pool) as exporter:
         cycle = steady_cycle_of(exporter, "slots")
         page, pss = exporter.scrape(), megabytes(exporter.pid, "Pss")

@@ -23,7 +23,7 @@ _TOTALS = {
 
 
 def measure(pools, size):
-    pool, truth = pools.with_slots(size)
+    pool, truth = pools.varied(size)
     ours, page = our_cycle(pool, "slots", alone=True)
     theirs, their_page = _metricd_cycle(pool)
     default_set, _ = our_cycle(pool, "slots", alone=False)
