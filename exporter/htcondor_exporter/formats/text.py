@@ -1,6 +1,67 @@
-"""Users' text, made safe to show."""
+"""Makes text from logs, ads and file names safe to show: no secrets, no terminal escapes, not too long."""
+
+import re
+
+REMOVED = "[removed]"
+CUT = " [...] "
+UNPRINTABLE = "\ufffd"
+
+_LONGEST_QUOTE = 500
+_LONGEST_SEARCHED = 8000
+_SECRET_NAME = (
+    r"(?:pass(?:word|wd|phrase)|secret|token|signature|authz|(?:api|access|secret|private)[_-]?key)"
+)
+
+# In each, what follows the first group is the secret.
+_SECRETS = tuple(
+    re.compile(pattern)
+    for pattern in (
+        # A claim id is <address>#start#sequence#[session]key. HTCondor itself logs it as far as the sequence.
+        r"(#\d{1,20}#\d{1,20}#)(?!\.\.\.)(?:\[[^\]]*\]?)?\w*",
+        r"(\[(?=[^\[\]]*(?:Encryption|Integrity|CryptoMethods)=)[^\[\]]*\])\w+",
+        r"()eyJ[\w-]{8,}(?:\.[\w-]*){0,4}",  # IDTOKENS and SciTokens are JSON web tokens.
+        r"(://)[^\s/?#]+(?=@)",
+        r"(://[^\s/:@]+:)(?!\d*/)[^\s@]+(?=@)",  # A password with a slash in it.
+        r"(://[^\s?]{0,2000}\?)[^\s\"']*[^\s\"'.,:;)]",
+        r"(?i)(\bAuthorization: *(?:\w+ +)?|\bBearer +(?=[\w.~+/=-]{16}))[^\s\"']+",
+        rf"(?i)({_SECRET_NAME}\\?[\"']?(?: *= *|\": *))(?:\\?\"[^\"]*\"?|'[^']*'?|[^\s,;&]+)",
+        r"(?i)(\bpassword: +(?=\S*[\d_])|(?<!\S)--(?:password|token) +)\S+",
+        r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)[\s\S]*",
+    )
+)
+_MAY_HOLD_A_SECRET = re.compile(r"[#:=]|eyJ|--|(?i:bearer)")
+_LINE_BREAKS = re.compile(r" *[\t\r\n]\s*")
 
 
 def printable(text: str) -> str:
     """A file's name or a log's text must not steer a terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else UNPRINTABLE for c in text)
+
+
+def redact(text: str) -> str:
+    """Removes claim ids, tokens, passwords and the queries of URLs."""
+    if _MAY_HOLD_A_SECRET.search(text):
+        for secret in _SECRETS:
+            text = secret.sub(rf"\1{REMOVED}", text)
+    return text
+
+
+def quote(text: str, longest: int = _LONGEST_QUOTE) -> str:
+    """A reason or an error as it may be shown: on one line, without secrets, and cut short.
+
+    Give it the whole text: a secret that was cut in two is no longer recognised. The cut is made in the
+    middle, since HTCondor puts the file's name and the errno at the end.
+    """
+    if len(text) > _LONGEST_SEARCHED:
+        head = text[:_LONGEST_SEARCHED]
+        text = (head.rpartition(" ")[0] or head) + CUT
+    text = redact(_LINE_BREAKS.sub(" ", text).strip())
+    if len(text) > longest:
+        half = (longest - len(CUT)) // 2
+        text = text[:half] + CUT + text[-half:]
+    return printable(text)
+
+
+def is_verbatim(text: str) -> bool:
+    """Whether `quote` has left it as it was, so that a command may be given it."""
+    return not any(mark in text for mark in (REMOVED, CUT.strip(), UNPRINTABLE))
