@@ -151,7 +151,10 @@ class Planner:
 
         def source(key: SourceKey, needs: Sequence[PoolAds]) -> PoolSource:
             timing = self._options.timing(_POOL_INTERVAL)
-            return PoolSource(key, managers, self._is_down, needs, self._client, self._hub.queries, timing)
+            queries_of, is_excluded = self._hub.queries, self._is_excluded
+            return PoolSource(
+                key, managers, self._is_down, needs, self._client, queries_of, timing, is_excluded
+            )
 
         together, apart = _by_pace(self._needs(PoolAds))
         if managers != self._pool_recipe:
@@ -195,7 +198,7 @@ class Planner:
 
     def _daemon(self, target: Target) -> Iterator[Planned]:
         is_schedd = target.daemon == "schedd"
-        if self._is_excluded(target.daemon, target.name):
+        if is_schedd and self._is_excluded(target.name):
             return
         together, apart = _by_pace(self._needs(QueueAds) if is_schedd else ())
         ad_needs = [need for need in self._needs(DaemonAd) if need.daemon == target.daemon]
@@ -212,11 +215,10 @@ class Planner:
             yield planned("custom_schedd", apart)
 
     def _listed(self) -> dict[tuple[str, str], str]:
-        listed = (self._pool and self._pool.listed) or {}
-        return {known: address for known, address in listed.items() if not self._is_excluded(*known)}
+        return (self._pool and self._pool.listed) or {}
 
-    def _is_excluded(self, daemon: str, name: str) -> bool:
-        return daemon == "schedd" and any(fnmatchcase(name, each) for each in self._options.exclude_schedds)
+    def _is_excluded(self, schedd: str) -> bool:
+        return any(fnmatchcase(schedd, each) for each in self._options.exclude_schedds)
 
     def _unlisted_but_answering(self) -> set[tuple[str, str]]:
         """A collector that has just restarted lists few daemons, so one is let go only when it fails too."""

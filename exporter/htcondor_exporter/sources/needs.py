@@ -22,6 +22,8 @@ class Answer:
     """One for each of the need's queries, in their order."""
     address: str = ""
     """For a collector's own ad, the entry of `COLLECTOR_HOST` that was asked."""
+    foreign_schedds: frozenset[str] = frozenset()
+    """With the pool's ads, the listed schedds that are not ours to watch: they flock in, or are excluded."""
 
     @property
     def table(self) -> Table:

@@ -1,17 +1,20 @@
 """The pool's ads, from whichever central manager answers, and where its schedds and negotiators are."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
+from htcondor_exporter.formats.guests import HomePool, ListedSchedd
 from htcondor_exporter.formats.table import Query, Table
 from htcondor_exporter.sources.ads.schedule import QueriesOf, QuerySchedule, Timing
 from htcondor_exporter.sources.base import Delivery, Source, SourceError, SourceKey
 from htcondor_exporter.sources.bindings.client import Budget, Client, with_retries
 from htcondor_exporter.sources.bindings.process import NoAnswerError
 from htcondor_exporter.sources.bindings.requests import QueryCollector
-from htcondor_exporter.sources.needs import PoolAds
+from htcondor_exporter.sources.needs import Answer, PoolAds
 
 _LISTINGS = {
-    "schedd": Query("Scheduler", ("Name", "MyAddress")),
+    "schedd": Query("Scheduler", ("Name", "MyAddress", "Machine", "CollectorHost")),
     "negotiator": Query("Negotiator", ("Name", "MyAddress")),
 }
 
@@ -30,12 +33,16 @@ class PoolSource(Source):
         client: Client,
         queries_of: QueriesOf,
         timing: Timing,
+        is_excluded: Callable[[str], bool] = lambda schedd: False,
     ) -> None:
         self.key = key
         self.needs = needs
         self.interval = timing.interval
         self.listed: dict[tuple[str, str], str] | None = None
-        """The address of each daemon and name in the last answer."""
+        """The address of each daemon and name in the last answer, but for the foreign schedds."""
+        self._foreign: frozenset[str] = frozenset()
+        self._home = HomePool(addresses)
+        self._is_excluded = is_excluded
         self._by_preference = list(addresses)
         self._is_down = is_down
         self._client = client
@@ -47,7 +54,9 @@ class PoolSource(Source):
         budget = Budget(self._timeout)
         try:
             self.listed = with_retries(lambda: self._list_daemons(budget), budget)
-            yield from self._schedule.run(self._by_preference[0], self._ask)
+            yield from map(
+                self._naming_foreign_schedds, self._schedule.run(self._by_preference[0], self._ask)
+            )
         except SourceError:
             self._schedule.start_over()
             raise
@@ -55,15 +64,39 @@ class PoolSource(Source):
     def _list_daemons(self, budget: Budget) -> dict[tuple[str, str], str]:
         asked = self._by_preference[0]
         try:
-            return {
-                (daemon, name): address
-                for daemon, query in _LISTINGS.items()
-                for row in self._ask_once(query, budget)
-                if (name := row.text("Name")) and (address := row.text("MyAddress"))
-            }
+            tables = {daemon: self._ask_once(query, budget) for daemon, query in _LISTINGS.items()}
+            self._foreign = self._foreign_among(tables["schedd"], budget)
         except SourceError:
             self._put_last(asked)
             raise
+        return {
+            (daemon, name): address
+            for daemon, table in tables.items()
+            for row in table
+            if (name := row.text("Name")) and (address := row.text("MyAddress"))
+            if not (daemon == "schedd" and name in self._foreign)
+        }
+
+    def _foreign_among(self, table: Table, budget: Budget) -> frozenset[str]:
+        schedds = [
+            ListedSchedd(name, row.text("Machine", "") or "", row.text("CollectorHost", "") or "")
+            for row in table
+            if (name := row.text("Name"))
+        ]
+        if strangers := self._home.strangers(schedds):
+            machines = ", ".join(sorted({json.dumps(each.machine, ensure_ascii=False) for each in strangers}))
+            masters = Query("DaemonMaster", ("Machine",), f"member(Machine, {{{machines}}})")
+            found = {row.text("Machine") or "" for row in self._ask_once(masters, budget)}
+            self._home.learn_aliases(strangers, found)
+        excluded = [each for each in schedds if self._is_excluded(each.name)]
+        return frozenset(each.name for each in (*self._home.strangers(strangers), *excluded))
+
+    def _naming_foreign_schedds(self, delivery: Delivery) -> Delivery:
+        records = {
+            need: replace(record, foreign_schedds=self._foreign) if isinstance(record, Answer) else record
+            for need, record in delivery.records.items()
+        }
+        return replace(delivery, records=records)
 
     def _ask(self, query: Query, budget: Budget) -> Table:
         return with_retries(lambda: self._ask_once(query, budget), budget)
