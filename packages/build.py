@@ -1,5 +1,6 @@
-"""Builds the sdist, the wheel, the .deb and the .rpm: `python packages/build.py FOLDER`.
+"""Builds the sdist, the wheel, the .deb and the .rpm: `python packages/build.py FOLDER [deb]`.
 
+With `deb`, it leaves out the .rpm and needs no rpmbuild.
 Both OS packages hold one tree. Its environment borrows the system's interpreter and none of its packages.
 """
 
@@ -25,7 +26,7 @@ _DEB_PYTHONS = ("3.11", "3.12", "3.13", "3.14")
 _DEB_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
-def build(output: Path, work: Path) -> None:
+def build(output: Path, work: Path, *, rpm: bool = True) -> None:
     _uv("build", "--out-dir", work, _CHECKOUT)
     (wheel,), (sdist,) = work.glob("*.whl"), work.glob("*.tar.gz")
     fields = {
@@ -35,9 +36,11 @@ def build(output: Path, work: Path) -> None:
     }
     installed = _install_for_each_python(wheel, work)
     _lay_out(work / "deb", "python3", {python: installed[python] for python in _DEB_PYTHONS})
-    _lay_out(work / "rpm", "python3.11", {python: installed[python] for python in _RPM_PYTHONS})
-    for built in (sdist, wheel, _deb(work / "deb", fields), _rpm(work / "rpm", fields)):
+    for built in (sdist, wheel, _deb(work / "deb", fields)):
         print(shutil.copy(built, output))
+    if rpm:
+        _lay_out(work / "rpm", "python3.11", {python: installed[python] for python in _RPM_PYTHONS})
+        print(shutil.copy(_rpm(work / "rpm", fields), output))
 
 
 def _install_for_each_python(wheel: Path, work: Path) -> dict[str, Path]:
@@ -129,9 +132,11 @@ def _run(*words: str | Path) -> None:
 
 
 def main(arguments: Sequence[str]) -> str | None:
-    if len(arguments) != 1:
+    if not arguments or list(arguments[1:]) not in ([], ["deb"]):
         return __doc__
-    if missing := [tool for tool in ("dpkg-deb", "rpmbuild") if not shutil.which(tool)]:
+    rpm = len(arguments) == 1
+    tools = ("dpkg-deb", "rpmbuild") if rpm else ("dpkg-deb",)
+    if missing := [tool for tool in tools if not shutil.which(tool)]:
         return (
             f"{' and '.join(missing)} not found (Debian: dpkg and rpm; Enterprise Linux: dpkg and rpm-build)"
         )
@@ -139,7 +144,7 @@ def main(arguments: Sequence[str]) -> str | None:
     output = Path(arguments[0])
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as work:
-        build(output, Path(work))
+        build(output, Path(work), rpm=rpm)
     return None
 
 
