@@ -1,8 +1,18 @@
 """HTCondor's numeric codes, by the names that labels use."""
 
-COMPLETED = 4
-"""The `JobStatus` of a job that ran to its end."""
-UNIVERSES_WITHOUT_SHADOW = (7, 9, 12)
+IDLE, RUNNING, REMOVED, COMPLETED, HELD, TRANSFERRING_OUTPUT, SUSPENDED = range(1, 8)
+JOB_STATUSES = {
+    IDLE: "idle",
+    RUNNING: "running",
+    REMOVED: "removed",
+    COMPLETED: "completed",
+    HELD: "held",
+    TRANSFERRING_OUTPUT: "transferring_output",
+    SUSPENDED: "suspended",
+}
+"""By `JobStatus`."""
+SCHEDULER_UNIVERSE = 7
+UNIVERSES_WITHOUT_SHADOW = (SCHEDULER_UNIVERSE, 9, 12)
 """Scheduler, grid and local jobs, which run on no execute point either."""
 
 _HOLD_REASONS = {

@@ -132,6 +132,13 @@ class Findings:
                         finding.ended = time
                 self._end_the_rest(kind, time)
 
+    def withdraw(self, kind: FindingKind, /, **scope: object) -> None:
+        """Takes back the findings with the given fields, because later events show them in another light."""
+        with self._lock:
+            latest, wanted = self._latest[kind], printable(scope).items()
+            for key in [key for key, finding in latest.items() if wanted <= finding.fields.items()]:
+                del latest[key]
+
     def __iter__(self) -> Iterator[Finding]:
         """Copies, worst first."""
         with self._lock:

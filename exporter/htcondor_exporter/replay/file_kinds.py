@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
 
+from htcondor_exporter.formats.codes import COMPLETED, REMOVED
 from htcondor_exporter.formats.daemon_log import DaemonLogReader
 from htcondor_exporter.formats.events import file_header, looks_like_events
 from htcondor_exporter.formats.history import HistoryReader
@@ -126,7 +127,9 @@ def _count_stamped(head: str) -> int:
 def _left_the_queue(head: str, form: AdForm) -> bool:
     ads = [saved for saved in read_ads([head], form) if saved]
     return bool(ads) and all(
-        saved.ad_type == JOB and saved.ad.get("JobStatus") in (3, 4) and "ServerTime" not in saved.ad
+        saved.ad_type == JOB
+        and saved.ad.get("JobStatus") in (REMOVED, COMPLETED)
+        and "ServerTime" not in saved.ad
         for saved in ads
         if "JobStatus" in saved.ad or saved is ads[0]
     )

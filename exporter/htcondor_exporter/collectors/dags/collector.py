@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import msgspec
 
 from htcondor_exporter.collectors.dags.deaths import DagmanAd, DagmanDeaths, LoggedDeath
+from htcondor_exporter.formats.codes import HELD, IDLE, JOB_STATUSES, RUNNING, SCHEDULER_UNIVERSE
 from htcondor_exporter.formats.daemon_log import LogMessage
 from htcondor_exporter.formats.duration import Duration
 from htcondor_exporter.formats.history import HistoryRecord
@@ -73,9 +74,7 @@ STANDS_STILL = FindingKind(
 )
 
 _USUAL_SIGNALS = ("6", "9", "11", "15")
-_SCHEDULER_UNIVERSE = 7
-_RUNNING = 2
-_STATUSES = {1: "idle", _RUNNING: "running", 5: "held"}
+_STATUSES = {status: JOB_STATUSES[status] for status in (IDLE, RUNNING, HELD)}
 _PROGRAMS = ("condor_dagman", "condor_dagman.exe")
 _NODE_STATES = {
     state.lower(): f"DAG_Nodes{state}"
@@ -115,7 +114,7 @@ _DAGMANS = Query(
         "JobCurrentStartDate",
         "ServerTime",
     ),
-    f'JobUniverse == {_SCHEDULER_UNIVERSE} && regexp("condor_dagman([.]exe)?$", Cmd)',
+    f'JobUniverse == {SCHEDULER_UNIVERSE} && regexp("condor_dagman([.]exe)?$", Cmd)',
     grouped=False,
 )
 
@@ -171,7 +170,7 @@ class Dags(Collector):
 
     def _on_history(self, batch: Batch[HistoryRecord]) -> None:
         for record in batch.entries:
-            is_scheduler_job = not record.type and record.number("JobUniverse") == _SCHEDULER_UNIVERSE
+            is_scheduler_job = not record.type and record.number("JobUniverse") == SCHEDULER_UNIVERSE
             if is_scheduler_job and (record.text("Cmd") or "").endswith(_PROGRAMS):
                 self._examine(batch.file.schedd or UNKNOWN, record.number, record.text, record.flag)
 
@@ -192,7 +191,7 @@ class Dags(Collector):
                 yield DAGS(row.count, schedd, _STATUSES[int(status)])
                 for state, attribute in _NODE_STATES.items():
                     yield NODES(amount(row, attribute, _MOST_NODES, default=0) or 0, schedd, state)
-            if status == _RUNNING:
+            if status == RUNNING:
                 running.append(row)
         yield self._failing(answer, running)
         yield from self._stalled(answer, running)
@@ -210,7 +209,7 @@ class Dags(Collector):
         """`ExitSignal` stays in the ad when DAGMan is restarted, and even when it then ends well."""
         signal, starts = number("ExitSignal"), number("NumJobStarts")
         if signal and starts:
-            last_run_died = flag("ExitBySignal") and number("JobStatus") != _RUNNING
+            last_run_died = flag("ExitBySignal") and number("JobStatus") != RUNNING
             names = _names(number, text)
             witness = DagmanAd(number("QDate"), f"{signal:.0f}", int(starts) - (not last_run_died), names)
             self._inquest.examine(schedd, names["job"], witness)
