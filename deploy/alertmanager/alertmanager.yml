@@ -1,5 +1,10 @@
 # Routes and inhibit rules for the HTCondor alerts. They match no other alert, so a site can paste the
 # one entry of `routes`, the `inhibit_rules` and the two receivers into its own configuration.
+#
+# The example files of Alertmanager, Debian and kube-prometheus-stack have an inhibit rule by which a critical
+# alert mutes all warnings of the same name, so that one machine's page would hide other machines' warnings.
+# If your file has that rule, add this to its `target_matchers`:
+#   'alertname!~"HTCondor.+"'
 route:
   receiver: default
   routes:

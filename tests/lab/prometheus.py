@@ -18,7 +18,8 @@ RULE_FILES = sorted((CHECKOUT / "deploy/prometheus/rules").glob("*.yml"))
 def promtool(*words, version=NEWEST, cwd="/", **options):
     """Run promtool; it sees only files under /tmp. Takes `stdin` and `check`; see `.stdout` and `.stderr`."""
     __tracebackhide__ = True
-    return run(Tree(version).command(["promtool", *words], cwd=cwd), **options)
+    rarely_collecting = {"GOGC": "800"}
+    return run(Tree(version).command(["promtool", *words], cwd=cwd, env=rarely_collecting), **options)
 
 
 class Prometheus(Service):

@@ -11,6 +11,7 @@ from htcondor_exporter.collectors.registry import COLLECTORS
 from htcondor_exporter.runtime.own_metrics import OWN_METRICS
 from lab.machine import public_folder
 from lab.prometheus import RULE_FILES, promtool
+from lab.scraping import PLAIN
 
 FAULT = 240
 """When trouble begins."""
@@ -47,6 +48,7 @@ class Timeline:
 
     def __init__(self, nodes=3, exporters=3):
         self.series = {}
+        self.target_labels = {}
         self.add_exporter("cm", "pool")
         self.add_exporter("ap")
         self.set("cm", "central_manager_up", 1, address="cm:9618")
@@ -73,6 +75,10 @@ class Timeline:
         name = metric if metric == "up" else f"htcondor_{metric}"
         assert set(labels) == set(() if name == "up" else DECLARED[name].labels), name
         self.series[host, name, tuple(sorted(labels.items()))] = value
+
+    def set_of_prometheus(self, metric, value, **labels):
+        """A series that Prometheus has of itself."""
+        self.series["prometheus", f"prometheus_{metric}", tuple(labels.items())] = value
 
     def of_schedd(self, metric, value, **labels):
         """Both exporters report it."""
@@ -122,11 +128,14 @@ class Timeline:
         self.change(lambda _, name, __: name == "up", lambda value: _every_third(value, 0))
         self.change(lambda _, name, __: name != "up", lambda value: _every_third(value, None))
 
-    def inputs(self, pool, times):
+    def inputs(self, pool, times, scraping):
         for (host, name, labels), value in self.series.items():
-            target = {"job": "htcondor", "instance": f"{host}:10618", **({"pool": pool} if pool else {})}
-            matchers = ",".join(f"{key}={json.dumps(text)}" for key, text in (*labels, *target.items()))
-            yield {"series": f"{name}{{{matchers}}}", "values": _notation(value_at(value, t) for t in times)}
+            for target, start, end in scraping.targets(host):
+                target |= {"pool": pool, **self.target_labels}
+                own = {f"exported_{key}" if key in target else key: text for key, text in labels}
+                matchers = ",".join(f"{key}={json.dumps(text)}" for key, text in (own | target).items())
+                values = _notation(value_at(value, t) if start <= t < end else None for t in times)
+                yield {"series": f"{name}{{{matchers}}}", "values": values}
 
 
 def _every_third(value, failed, seconds=30):
@@ -158,14 +167,20 @@ def expect(expression, time, samples):
     }
 
 
-def check_rules(version, pools, checks, *, alerts=(), step=30, rule_files=RULE_FILES):
-    """Run the rules over timelines by the name of their pool, side by side; "" has no `pool` label."""
+def check_rules(version, pools, checks, *, alerts=(), step=30, rule_files=RULE_FILES, scraping=PLAIN):
+    """Run the rules over timelines by the name of their pool, side by side; "" has no `pool` label.
+
+    They are evaluated every `step` seconds. A rule that fails to evaluate fails the test.
+    """
     __tracebackhide__ = True
     end = max(int(check["eval_time"][:-1]) for check in (*checks, *alerts))
-    times = range(0, end + 1, step)
+    interval = max(step, scraping.interval)
+    times = range(0, end + 1, interval)
     test = {
-        "interval": f"{step}s",
-        "input_series": [each for pool, timeline in pools.items() for each in timeline.inputs(pool, times)],
+        "interval": f"{interval}s",
+        "input_series": [
+            each for pool, timeline in pools.items() for each in timeline.inputs(pool, times, scraping)
+        ],
         "promql_expr_test": list(checks),
         "alert_rule_test": list(alerts),
     }

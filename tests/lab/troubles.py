@@ -371,3 +371,22 @@ def unreadable_log(pool):
 @raises("ExporterBlind critical cm", minutes=11)
 def source_that_fails_every_third_poll(pool):
     pool.set("cm", "source_up", lambda time: int(time // 30 % 3 != 1), source="schedd", target="ap")
+
+
+@raises("TargetLabelCollides warning", minutes=1)
+def target_label_named_like_one_of_ours(pool):
+    pool.target_labels["state"] = "production"
+
+
+def _rule_group_counts(pool, counter):
+    pool.set_of_prometheus(counter, grows(2), rule_group="/etc/prometheus/daemons.yml;htcondor-daemons")
+
+
+@raises("RuleFailing critical", minutes=4.5)
+def rule_that_fails(pool):
+    _rule_group_counts(pool, "rule_evaluation_failures_total")
+
+
+@raises("RulesSlow warning", minutes=6.5)
+def rules_that_miss_their_turn(pool):
+    _rule_group_counts(pool, "rule_group_iterations_missed_total")

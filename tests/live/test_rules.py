@@ -7,6 +7,7 @@ import pytest
 
 from lab import NEWEST, promtool
 from lab.prometheus import RULE_FILES
+from lab.scraping import PLAIN, Scraping
 from lab.symptoms import hook_fails
 from lab.timeline import FAULT, SCHEDD, Timeline, check_rules, during, expect, grows, turns
 from lab.troubles import CASES
@@ -17,6 +18,14 @@ END = FAULT + 720
 ONE_FOR_EACH_ALERT = set(
     {alert[0]: name for name in reversed(CASES) for alert in CASES[name].alerts}.values()
 )
+MIDWAY = FAULT + 90
+"""While most alerts wait, and old counts are in every window."""
+AWKWARD = Scraping(interval=60, listed_twice=True, relabelled_at=MIDWAY)
+
+
+@pytest.fixture(params=[PLAIN, AWKWARD], ids=["plain", "awkward"])
+def scraping(request):
+    return request.param
 
 
 def timeline(name, *variations):
@@ -40,9 +49,11 @@ def checks(pool, case, slack=0):
         yield expect(EACH.format(steady), due + 120, samples(case.alerts))
 
 
-def check_cases(version, names, *variations, slack=0):
+def check_cases(version, names, *variations, slack=0, scraping=PLAIN):
     pools = {name: timeline(name, *variations) for name in names}
-    check_rules(version, pools, [each for name in names for each in checks(name, CASES[name], slack)])
+    slack += scraping.interval - PLAIN.interval
+    wanted = [each for name in names for each in checks(name, CASES[name], slack)]
+    check_rules(version, pools, wanted, scraping=scraping)
 
 
 def test_the_rules_pass_the_linter(version, folder):
@@ -53,6 +64,10 @@ def test_the_rules_pass_the_linter(version, folder):
 
 def test_each_trouble_raises_its_alerts_and_no_other(version):
     check_cases(version, CASES)
+
+
+def test_so_it_does_when_scraped_twice_and_only_each_minute_under_labels_that_change():
+    check_cases(NEWEST, CASES, scraping=AWKWARD)
 
 
 def test_alerts_fire_and_stay_when_every_third_poll_fails():

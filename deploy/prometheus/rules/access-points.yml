@@ -46,13 +46,17 @@ groups:
     expr: |
       max by (pool, machine) (
         sum by (pool, instance) (
-          (
-            last_over_time(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[3m])
-            unless last_over_time(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[150s] offset 3m)
-            unless count_over_time(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[3m])
-              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[3m])
+          max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[3m]))
+          - (
+            max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[150s] offset 3m))
+              <= min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[3m]))
+            or 0 * group by (pool, instance, log, event) (
+              count_over_time(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[3m])
+              < ignoring (scope, machine, log, event) group_left ()
+              max without (scope, machine, log, event) (count_over_time(htcondor_exporter_info{job="htcondor"}[3m]))
+            )
+            or min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[3m]))
           )
-          or floor(increase(htcondor_log_events_total{job="htcondor", event="shadow_spawn_failed"}[3m]))
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) > 0
@@ -119,13 +123,17 @@ groups:
       )) >= 10
       or max by (pool, machine) (
         sum by (pool, instance) (
-          (
-            last_over_time(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[10m])
-            unless last_over_time(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[150s] offset 10m)
-            unless count_over_time(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[10m])
-              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[10m])
+          max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[10m]))
+          - (
+            max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[150s] offset 10m))
+              <= min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[10m]))
+            or 0 * group by (pool, instance, log, event) (
+              count_over_time(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[10m])
+              < ignoring (scope, machine, log, event) group_left ()
+              max without (scope, machine, log, event) (count_over_time(htcondor_exporter_info{job="htcondor"}[10m]))
+            )
+            or min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[10m]))
           )
-          or floor(increase(htcondor_log_events_total{job="htcondor", event=~"shadow_exception|shadow_died"}[10m]))
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) >= 10
@@ -278,13 +286,17 @@ groups:
     expr: |
       max by (pool, machine) (
         sum by (pool, instance) (
-          (
-            last_over_time(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[5m])
-            unless last_over_time(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[150s] offset 5m)
-            unless count_over_time(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[5m])
-              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[5m])
+          max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[5m]))
+          - (
+            max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[150s] offset 5m))
+              <= min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[5m]))
+            or 0 * group by (pool, instance, log, event) (
+              count_over_time(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[5m])
+              < ignoring (scope, machine, log, event) group_left ()
+              max without (scope, machine, log, event) (count_over_time(htcondor_exporter_info{job="htcondor"}[5m]))
+            )
+            or min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[5m]))
           )
-          or floor(increase(htcondor_log_events_total{job="htcondor", event="job_connect_failed"}[5m]))
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) >= 60
@@ -308,13 +320,17 @@ groups:
     expr: |
       max by (pool, machine, schedd, signal) (
         sum by (pool, instance, schedd, signal) (
-          (
-            last_over_time(htcondor_dagman_deaths_total{job="htcondor"}[10m])
-            unless last_over_time(htcondor_dagman_deaths_total{job="htcondor"}[150s] offset 10m)
-            unless count_over_time(htcondor_dagman_deaths_total{job="htcondor"}[10m])
-              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[10m])
+          max by (pool, instance, schedd, signal) (last_over_time(htcondor_dagman_deaths_total{job="htcondor"}[10m]))
+          - (
+            max by (pool, instance, schedd, signal) (last_over_time(htcondor_dagman_deaths_total{job="htcondor"}[150s] offset 10m))
+              <= min by (pool, instance, schedd, signal) (min_over_time(htcondor_dagman_deaths_total{job="htcondor"}[10m]))
+            or 0 * group by (pool, instance, schedd, signal) (
+              count_over_time(htcondor_dagman_deaths_total{job="htcondor"}[10m])
+              < ignoring (scope, machine, schedd, signal) group_left ()
+              max without (scope, machine, schedd, signal) (count_over_time(htcondor_exporter_info{job="htcondor"}[10m]))
+            )
+            or min by (pool, instance, schedd, signal) (min_over_time(htcondor_dagman_deaths_total{job="htcondor"}[10m]))
           )
-          or floor(increase(htcondor_dagman_deaths_total{job="htcondor"}[10m]))
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) > 0

@@ -202,13 +202,17 @@ groups:
     expr: |
       max by (pool, machine, daemon) (
         sum by (pool, instance, daemon) (
-          (
-            last_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[5m])
-            unless last_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[150s] offset 5m)
-            unless count_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[5m])
-              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[5m])
+          max by (pool, instance, daemon, cause) (last_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[5m]))
+          - (
+            max by (pool, instance, daemon, cause) (last_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[150s] offset 5m))
+              <= min by (pool, instance, daemon, cause) (min_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[5m]))
+            or 0 * group by (pool, instance, daemon, cause) (
+              count_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[5m])
+              < ignoring (scope, machine, daemon, cause) group_left ()
+              max without (scope, machine, daemon, cause) (count_over_time(htcondor_exporter_info{job="htcondor"}[5m]))
+            )
+            or min by (pool, instance, daemon, cause) (min_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[5m]))
           )
-          or floor(increase(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[5m]))
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) > 0
@@ -220,13 +224,17 @@ groups:
     expr: |
       max by (pool, machine, daemon) (
         sum by (pool, instance, daemon) (
-          (
-            last_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[15m])
-            unless last_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[150s] offset 15m)
-            unless count_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[15m])
-              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[15m])
+          max by (pool, instance, daemon, cause) (last_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[15m]))
+          - (
+            max by (pool, instance, daemon, cause) (last_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[150s] offset 15m))
+              <= min by (pool, instance, daemon, cause) (min_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[15m]))
+            or 0 * group by (pool, instance, daemon, cause) (
+              count_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[15m])
+              < ignoring (scope, machine, daemon, cause) group_left ()
+              max without (scope, machine, daemon, cause) (count_over_time(htcondor_exporter_info{job="htcondor"}[15m]))
+            )
+            or min by (pool, instance, daemon, cause) (min_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[15m]))
           )
-          or floor(increase(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[15m]))
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) > 0
@@ -359,13 +367,17 @@ groups:
     expr: |
       max by (pool, machine, log, event) (
         sum by (pool, instance, log, event) (
-          (
-            last_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m])
-            unless last_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[150s] offset 10m)
-            unless count_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m])
-              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[10m])
+          max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m]))
+          - (
+            max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[150s] offset 10m))
+              <= min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m]))
+            or 0 * group by (pool, instance, log, event) (
+              count_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m])
+              < ignoring (scope, machine, log, event) group_left ()
+              max without (scope, machine, log, event) (count_over_time(htcondor_exporter_info{job="htcondor"}[10m]))
+            )
+            or min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m]))
           )
-          or floor(increase(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m]))
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) > 0
@@ -390,13 +402,17 @@ groups:
     expr: |
       max by (pool, machine, log) (
         sum by (pool, instance, log) (
-          (
-            last_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m])
-            unless last_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[150s] offset 10m)
-            unless count_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m])
-              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[10m])
+          max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m]))
+          - (
+            max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[150s] offset 10m))
+              <= min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m]))
+            or 0 * group by (pool, instance, log, event) (
+              count_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m])
+              < ignoring (scope, machine, log, event) group_left ()
+              max without (scope, machine, log, event) (count_over_time(htcondor_exporter_info{job="htcondor"}[10m]))
+            )
+            or min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m]))
           )
-          or floor(increase(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m]))
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) >= 30

@@ -8,13 +8,17 @@ groups:
     expr: |
       max by (pool, machine, hook) (
         sum by (pool, instance, hook) (
-          (
-            last_over_time(htcondor_hook_failures_total{job="htcondor"}[10m])
-            unless last_over_time(htcondor_hook_failures_total{job="htcondor"}[150s] offset 10m)
-            unless count_over_time(htcondor_hook_failures_total{job="htcondor"}[10m])
-              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[10m])
+          max by (pool, instance, hook, reason) (last_over_time(htcondor_hook_failures_total{job="htcondor"}[10m]))
+          - (
+            max by (pool, instance, hook, reason) (last_over_time(htcondor_hook_failures_total{job="htcondor"}[150s] offset 10m))
+              <= min by (pool, instance, hook, reason) (min_over_time(htcondor_hook_failures_total{job="htcondor"}[10m]))
+            or 0 * group by (pool, instance, hook, reason) (
+              count_over_time(htcondor_hook_failures_total{job="htcondor"}[10m])
+              < ignoring (scope, machine, hook, reason) group_left ()
+              max without (scope, machine, hook, reason) (count_over_time(htcondor_exporter_info{job="htcondor"}[10m]))
+            )
+            or min by (pool, instance, hook, reason) (min_over_time(htcondor_hook_failures_total{job="htcondor"}[10m]))
           )
-          or floor(increase(htcondor_hook_failures_total{job="htcondor"}[10m]))
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) > 0

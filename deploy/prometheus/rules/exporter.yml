@@ -96,8 +96,10 @@ groups:
   - record: instance:htcondor_failing_source:ratio10m
     expr: |
       max by (pool, instance, machine, source, target) ((
-        avg_over_time(htcondor_source_up{job="htcondor"}[10m]) < 0.75
-          and min_over_time(htcondor_source_up{job="htcondor"}[4m]) == 0
+        sum by (pool, instance, source, target) (sum_over_time(htcondor_source_up{job="htcondor"}[10m]))
+          / sum by (pool, instance, source, target) (count_over_time(htcondor_source_up{job="htcondor"}[10m]))
+          < 0.75
+          and on (pool, instance, source, target) min_over_time(htcondor_source_up{job="htcondor"}[4m]) == 0
         or label_replace(label_replace(
           last_over_time(htcondor_scrape_collector_success{job="htcondor"}[150s]) == 0
             unless on (pool, instance) min_over_time(htcondor_source_up{job="htcondor"}[4m]) == 0,

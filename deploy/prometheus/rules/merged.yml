@@ -41,7 +41,8 @@ groups:
     expr: |
       max by (pool, address, machine) (
         htcondor_central_manager_up{job="htcondor"}
-          * on (pool, job, instance, address) group_left (machine) htcondor_central_manager_info{job="htcondor"}
+          * on (pool, instance, address) group_left (machine)
+          topk by (pool, instance, address) (1, max by (pool, instance, address, machine) (htcondor_central_manager_info{job="htcondor"}))
         or on (pool, address)
         label_replace(htcondor_central_manager_up{job="htcondor"}, "machine", "$1", "address", "(.+?)(:[0-9]+)?")
       )

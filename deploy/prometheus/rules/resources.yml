@@ -144,13 +144,17 @@ groups:
     expr: |
       max by (pool, machine, log) (
         sum by (pool, instance, log) (
-          (
-            last_over_time(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[3m])
-            unless last_over_time(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[150s] offset 3m)
-            unless count_over_time(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[3m])
-              >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[3m])
+          max by (pool, instance, log) (last_over_time(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[3m]))
+          - (
+            max by (pool, instance, log) (last_over_time(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[150s] offset 3m))
+              <= min by (pool, instance, log) (min_over_time(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[3m]))
+            or 0 * group by (pool, instance, log) (
+              count_over_time(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[3m])
+              < ignoring (scope, machine, log) group_left ()
+              max without (scope, machine, log) (count_over_time(htcondor_exporter_info{job="htcondor"}[3m]))
+            )
+            or min by (pool, instance, log) (min_over_time(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[3m]))
           )
-          or floor(increase(htcondor_log_rotations_total{job="htcondor", log=~".+Log", log!~"EventLog|StarterLog|MatchLog"}[3m]))
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) > 0
@@ -226,13 +230,17 @@ groups:
       or label_replace(
         max by (pool, machine) (
           sum by (pool, instance) (
-            (
-              last_over_time(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[5m])
-              unless last_over_time(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[150s] offset 5m)
-              unless count_over_time(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[5m])
-                >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[5m])
+            max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[5m]))
+            - (
+              max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[150s] offset 5m))
+                <= min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[5m]))
+              or 0 * group by (pool, instance, log, event) (
+                count_over_time(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[5m])
+                < ignoring (scope, machine, log, event) group_left ()
+                max without (scope, machine, log, event) (count_over_time(htcondor_exporter_info{job="htcondor"}[5m]))
+              )
+              or min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[5m]))
             )
-            or floor(increase(htcondor_log_events_total{job="htcondor", log="SchedLog", event=~"worker_limit|query_dropped"}[5m]))
           )
           * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
         ) >= 10,
@@ -241,13 +249,17 @@ groups:
       or label_replace(
         max by (pool, machine) (
           sum by (pool, instance) (
-            (
-              last_over_time(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[5m])
-              unless last_over_time(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[150s] offset 5m)
-              unless count_over_time(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[5m])
-                >= on (pool, job, instance) group_left sum_over_time(up{job="htcondor"}[5m])
+            max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[5m]))
+            - (
+              max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[150s] offset 5m))
+                <= min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[5m]))
+              or 0 * group by (pool, instance, log, event) (
+                count_over_time(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[5m])
+                < ignoring (scope, machine, log, event) group_left ()
+                max without (scope, machine, log, event) (count_over_time(htcondor_exporter_info{job="htcondor"}[5m]))
+              )
+              or min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[5m]))
             )
-            or floor(increase(htcondor_log_events_total{job="htcondor", log="CollectorLog", event=~"worker_limit|query_dropped"}[5m]))
           )
           * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
         ) >= 10,

@@ -11,6 +11,7 @@ import jinja2
 import re2
 
 from htcondor_exporter.collectors.registry import COLLECTORS
+from htcondor_exporter.runtime.own_metrics import OWN_METRICS
 from htcondor_exporter.settings.loading import SettingsError, read_yaml
 
 Site = dict[str, dict[str, Any]]
@@ -51,8 +52,14 @@ def render_rules(site: Site) -> dict[str, str]:
         trim_blocks=True,
         keep_trailing_newline=True,
     )  # fmt: skip
-    labels = {metric.name: metric.labels for collector in COLLECTORS for metric in collector.metrics}
-    environment.globals |= {**site, "by": lambda metric: ", ".join(("pool", *labels[metric]))}
+    metrics = (*OWN_METRICS, *(metric for collector in COLLECTORS for metric in collector.metrics))
+    labels = {"up": [], **{metric.name: list(metric.labels) for metric in metrics}}
+    environment.globals |= {
+        **site,
+        "labels_of": labels.__getitem__,
+        "by": lambda metric, *more: ", ".join(("pool", *more, *labels[metric])),
+        "our_labels": sorted({label for metric in metrics for label in metric.labels}),
+    }
     environment.filters["quote"] = lambda text: json.dumps(text, ensure_ascii=False)
     return {
         name.removesuffix(".j2"): _HEADER + environment.get_template(name).render().strip() + "\n"
