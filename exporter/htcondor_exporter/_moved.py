@@ -57,6 +57,8 @@ MOVED = {
     "runtime.replay_backfill": "replay.backfill",
     "runtime.report": "diagnosis.live_status",
     "runtime.status": "diagnosis.status",
+    "runtime.status:FindingGroup": "diagnosis.verdict:FindingGroup",
+    "runtime.status:Sighting": "diagnosis.verdict:Sighting",
     "runtime.status:ShownSetting": "runtime.options:ShownSetting",
     "runtime.watch": "runtime.supervisor",
     "runtime.watch:Watch": "runtime.supervisor:Supervisor",

@@ -8,11 +8,10 @@ from pathlib import Path
 from htcondor_exporter.assets.dashboards.registry import render_dashboards
 from htcondor_exporter.assets.dashboards.site import Site
 from htcondor_exporter.assets.rules import load_site, render_rules
+from htcondor_exporter.bundle import RUNBOOKS, bundled_folder
 from htcondor_exporter.settings.loading import SettingsError
 
-_PACKAGE = Path(__file__).parents[1]
 _FOLDERS = ("deploy", "grafana/provisioning")
-_RUNBOOKS = Path("docs/runbooks.md")
 _SITE = Path("deploy/prometheus/site.yml")
 _RULES = Path("deploy/prometheus/rules")
 _DASHBOARDS = Path("grafana/dashboards")
@@ -22,7 +21,7 @@ _CHART = Path("deploy/helm/htcondor-exporter")
 
 def run(folder: str) -> int:
     target = Path(folder)
-    source = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
+    source = bundled_folder()
     try:
         files = dict(_carried(source)) | dict(_generated(source, target))
         if (target / _SITE).exists():
@@ -50,7 +49,7 @@ def _generated(source: Path, target: Path) -> Iterator[tuple[Path, bytes]]:
 
 
 def _carried(source: Path) -> Iterator[tuple[Path, bytes]]:
-    yield _RUNBOOKS, (source / _RUNBOOKS).read_bytes()
+    yield RUNBOOKS, (source / RUNBOOKS).read_bytes()
     for folder in _FOLDERS:
         for path in sorted((source / folder).rglob("*")):
             if path.is_file():

@@ -5,7 +5,6 @@ import json
 import logging
 import os
 import sys
-import textwrap
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,9 +16,17 @@ from rich.text import Text
 
 from htcondor_exporter.diagnosis.check import check
 from htcondor_exporter.diagnosis.status import Health, Problem, Status, by_kind
-from htcondor_exporter.diagnosis.terminal import WIDTH_OF_PROSE, report_console
+from htcondor_exporter.diagnosis.terminal import (
+    SEVERITY_STYLES,
+    WIDTH_OF_PROSE,
+    advice_lines,
+    fields_text,
+    plain,
+    prose,
+    report_console,
+)
+from htcondor_exporter.diagnosis.verdict import EXIT_STATUS_FOR_TROUBLE, FindingGroup, Verdict
 from htcondor_exporter.diagnosis.wording import some_of, took
-from htcondor_exporter.formats.text import printable
 from htcondor_exporter.settings.sections import Settings
 from htcondor_exporter.settings.shown import shown_settings
 from htcondor_exporter.sources.base import Fix
@@ -33,7 +40,7 @@ _MOST_ROWS_OF_A_KIND = 12
 _SYMPTOMS_SHOWN = 5
 
 
-def run(settings: Settings, output_format: str, seconds: float) -> int:
+def run(settings: Settings, output_format: str, seconds: float, *, fail_on_trouble: bool = False) -> int:
     deadline = _start_time() + seconds * (1 - _SHARE_TO_PRINT_AND_END)
     options = settings.for_runtime()
     options = dataclasses.replace(options, timeout=min(options.timeout, seconds * _SHARE_OF_ONE_ANSWER))
@@ -50,6 +57,8 @@ def run(settings: Settings, output_format: str, seconds: float) -> int:
         print(json.dumps(msgspec.to_builtins(status), indent=2))
     else:
         print_status(status)
+    if fail_on_trouble and status.verdict is Verdict.TROUBLE:
+        return EXIT_STATUS_FOR_TROUBLE
     return 0 if status.ok else 1
 
 
@@ -74,65 +83,69 @@ def _sources(status: Status) -> RenderableType:
     table = Table(*columns, box=None, pad_edge=False)
     paths = {file.log: file.path for file in status.files}
     for (name, state), sources in by_kind(status.sources).items():
-        word = _text(state, _STYLES[state])
+        word = plain(state, _STYLES[state])
         if len(sources) > _MOST_ROWS_OF_A_KIND:
             targets = some_of([source.target for source in sources])
-            table.add_row(_text(f"{name}: {len(sources)} of them"), word, "", _text(targets, "dim"))
+            table.add_row(plain(f"{name}: {len(sources)} of them"), word, "", plain(targets, "dim"))
             continue
         for source in sources:
-            detail = _text(
+            detail = plain(
                 source.last_error or paths.get(source.target, ""), "" if source.last_error else "dim"
             )
-            table.add_row(_text(source.title), word, took(source.duration), detail)
+            table.add_row(plain(source.title), word, took(source.duration), detail)
     return table
 
 
 def _below_the_table(status: Status, width: int) -> Iterator[Text]:
-    yield _text("")
-    yield _text("Collectors", "bold")
+    yield plain("")
+    yield plain("Groups of metrics", "bold")
     for state in Health:
         if names := [collector.name for collector in status.collectors if collector.state is state]:
-            yield _text(f"  {state:9}", _STYLES.get(state, "dim")) + _text(", ".join(names))
+            yield plain(f"  {state:9}", _STYLES.get(state, "dim")) + plain(", ".join(names))
     for suggestion in status.suggestions:
-        yield _text("")
-        yield _text("Could also see: ", "bold cyan") + _text(suggestion.gain)
+        yield plain("")
+        yield plain("Could also see: ", "bold cyan") + plain(suggestion.gain)
         yield from _steps(suggestion.how, width)
-    for group in status.findings:
-        yield _text("")
-        yield _text(f"Found ({group.severity}): ", "bold magenta") + _text(group.summary)
-        for sighting in group.sightings[:_SYMPTOMS_SHOWN]:
-            yield _text("  " + " ".join(f"{name}={value}" for name, value in sighting.fields.items()))
-        yield from _prose(group.advice, width)
+    for group in reversed(status.findings):
+        if group.active:
+            yield plain("")
+            yield from _finding(group, width)
     for problem in status.problems:
-        yield _text("")
+        yield plain("")
         yield from _problem(problem, width)
 
     warnings = sum(not problem.is_failure for problem in status.problems)
-    yield _text("")
-    yield _text(status.headline, "bold green" if status.ok else "bold red") + _text(
-        f" on {status.machine}, checked as {status.user}." + (f" Warnings: {warnings}." if warnings else "")
-    )
+    checked = f"{status.sources_summary or status.headline} on {status.machine}, checked as {status.user}."
+    checked += f" Warnings: {warnings}." if warnings else ""
+    yield plain("")
+    if status.verdict is Verdict.TROUBLE:
+        yield plain(checked)
+        yield plain(f"Verdict: trouble. {status.headline}.", "bold red")
+    else:
+        yield plain(f"{checked} ") + plain("Verdict: healthy.", "bold green")
+
+
+def _finding(group: FindingGroup, width: int) -> Iterator[Text]:
+    yield plain(f"Found ({group.severity}): ", SEVERITY_STYLES[group.severity]) + plain(group.headline)
+    active = [sighting for sighting in group.sightings if sighting.active]
+    for sighting in active[:_SYMPTOMS_SHOWN]:
+        place = f"  ({sighting.place})" if sighting.place else ""
+        yield plain(f"  {fields_text(sighting, group)}") + plain(place, "dim")
+    if rest := active[_SYMPTOMS_SHOWN:]:
+        yield plain(f"  {len(rest)} more alike; --format=json lists them")
+    yield from advice_lines(group, width)
 
 
 def _problem(problem: Problem, width: int) -> Iterator[Text]:
-    label = _text("Fails: ", "bold red") if problem.is_failure else _text("Warning: ", "bold yellow")
+    label = plain("Fails: ", "bold red") if problem.is_failure else plain("Warning: ", "bold yellow")
     for symptom in problem.symptoms[:_SYMPTOMS_SHOWN]:
-        yield label + _text(f"{some_of(symptom.subjects)}: ", "bold") + _text(symptom.text)
+        yield label + plain(f"{some_of(symptom.subjects)}: ", "bold") + plain(symptom.text)
     if rest := problem.symptoms[_SYMPTOMS_SHOWN:]:
-        yield label + _text(f"{len(rest)} more alike; --format=json lists them")
+        yield label + plain(f"{len(rest)} more alike; --format=json lists them")
     yield from _steps(problem.fix, width)
 
 
 def _steps(fix: Fix, width: int) -> Iterator[Text]:
     for step in fix:
-        yield from _prose(step.text, width)
-        yield from (_text(f"      {line}", "bold") for line in step.lines)
-
-
-def _prose(text: str, width: int) -> Iterator[Text]:
-    for line in textwrap.wrap(text, max(20, width - 2), break_on_hyphens=False, break_long_words=False):
-        yield _text(f"  {line}")
-
-
-def _text(text: str, style: str = "") -> Text:
-    return Text.assemble((printable(text), style))
+        yield from prose(step.text, width)
+        yield from (plain(f"      {line}", "bold") for line in step.lines)

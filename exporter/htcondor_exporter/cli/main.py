@@ -50,10 +50,14 @@ def _run(arguments: Sequence[str] | None) -> int:
     if parsed.command == "check":
         from htcondor_exporter.cli import check  # The daemon has no use for rich.
 
-        return check.run(settings, parsed.format or "table", parsed.check_timeout)
+        return check.run(
+            settings, parsed.format or "table", parsed.check_timeout, fail_on_trouble=parsed.fail_on_trouble
+        )
     if parsed.command == "replay":
         from htcondor_exporter.cli import replay  # The daemon has no use for all that this imports.
 
-        return replay.run(settings, parsed.paths, parsed.format or "summary")
+        return replay.run(
+            settings, parsed.paths, parsed.format or "summary", fail_on_trouble=parsed.fail_on_trouble
+        )
     assert guard
     return serve(settings, guard, load)

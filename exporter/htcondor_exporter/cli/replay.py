@@ -8,17 +8,20 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
-from htcondor_exporter.formats.text import printable
+from htcondor_exporter.diagnosis.verdict import EXIT_STATUS_FOR_TROUBLE, Verdict, verdict_of
+from htcondor_exporter.formats.text import printable, redact
 from htcondor_exporter.replay.backfill import Backfill
 from htcondor_exporter.replay.inventory import Inventory
 from htcondor_exporter.replay.playback import replay
-from htcondor_exporter.replay.summary import print_summary
+from htcondor_exporter.replay.summary import groups_of, print_json, print_summary
 from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.runtime.metrics_page import MetricsPage
 from htcondor_exporter.settings.sections import Settings
 
 
-def run(settings: Settings, paths: Sequence[str], output_format: str) -> int:
+def run(
+    settings: Settings, paths: Sequence[str], output_format: str, *, fail_on_trouble: bool = False
+) -> int:
     # Evaluating an ad loads the bindings, which would exit on this machine's configuration if it were broken.
     os.environ["CONDOR_CONFIG"] = os.devnull
     hub, zone = Hub(settings.selection, settings.caps), settings.htcondor.timezone
@@ -29,7 +32,7 @@ def run(settings: Settings, paths: Sequence[str], output_format: str) -> int:
         faults = replay(hub, paths, account, zone, backfill)
 
     # A summary has what was left out in its own text.
-    for file, why in account.left_out if output_format != "summary" or not account.read else ():
+    for file, why in account.left_out if output_format not in ("summary", "json") or not account.read else ():
         _say(f"note: {file}: left out: {why}")
     for file, problem in account.warnings:
         _say(f"warning: {file}: {problem}")
@@ -43,13 +46,17 @@ def run(settings: Settings, paths: Sequence[str], output_format: str) -> int:
         sys.stdout.buffer.writelines(backfill.finish())
     elif output_format == "metrics":
         sys.stdout.buffer.write(MetricsPage(hub.families()).body())
+    elif output_format == "json":
+        print_json(account, hub.findings)
     else:
         print_summary(account, hub.findings, zone)
+    if fail_on_trouble and verdict_of(groups_of(account, hub.findings)) is Verdict.TROUBLE:
+        return EXIT_STATUS_FOR_TROUBLE
     return 1 if faults else 0
 
 
 def _say(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    print(printable(redact(text)), file=sys.stderr)
 
 
 @contextmanager

@@ -1,24 +1,17 @@
-"""Makes the `Status` of a running exporter. It asks HTCondor nothing."""
+"""Makes the `Status` of a running exporter, with its verdict. It asks HTCondor nothing."""
 
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import groupby
 
 from htcondor_exporter import __version__
 from htcondor_exporter.collectors.registry import COLLECTORS
 from htcondor_exporter.diagnosis import advice
+from htcondor_exporter.diagnosis.conditions import CurrentMetrics, findings_in
 from htcondor_exporter.diagnosis.inspection import Inspection, Inspector
-from htcondor_exporter.diagnosis.status import (
-    File,
-    FindingGroup,
-    Health,
-    Part,
-    Problem,
-    Sighting,
-    Status,
-    Symptom,
-)
-from htcondor_exporter.formats.reader import Position
+from htcondor_exporter.diagnosis.status import File, Health, Part, Problem, Status, Symptom
+from htcondor_exporter.diagnosis.verdict import FindingGroup, Verdict, live_groups
+from htcondor_exporter.diagnosis.wording import some_of
+from htcondor_exporter.formats.text import quote
 from htcondor_exporter.model.findings import Finding
 from htcondor_exporter.runtime.exporter import Exporter
 from htcondor_exporter.runtime.hosted import HostedCollector
@@ -28,10 +21,14 @@ from htcondor_exporter.sources.base import Fix, Source, SourceKey
 from htcondor_exporter.sources.files.source import FileSource
 
 _WORST_FIRST = list(Health)
+# A collector that is down takes the other sources with it.
+_DAEMON_SOURCES = ("collector", "schedd", "negotiator", "startd")
 
 
-def report(exporter: Exporter, inspector: Inspector, patience: float) -> Status:
-    """`patience` is how long the disk may take."""
+def report(
+    exporter: Exporter, inspector: Inspector, patience: float, earlier: Iterable[Finding] = ()
+) -> Status:
+    """`patience` is how long the disk may take. `earlier` are findings from before the exporter started."""
     watch = exporter.watch
     hub, planner = watch.hub, watch.planner
     with hub.lock:
@@ -40,7 +37,7 @@ def report(exporter: Exporter, inspector: Inspector, patience: float) -> Status:
         unheard = [source for source in running if source.key not in hub.sources]
         collectors = [_collector(hub, hosted, unheard) for hosted in hub.collectors]
         failures = list(_failures(hub))
-        findings = list(_findings(hub.findings))
+        metrics = CurrentMetrics(hub.families())
         master_runs = watch.master_runs
     files = [source for source in running if isinstance(source, FileSource)]
     specs, errors = [file.spec for file in files], [failure.text for failure in failures]
@@ -48,14 +45,20 @@ def report(exporter: Exporter, inspector: Inspector, patience: float) -> Status:
 
     on = {part.name for part in collectors}
     collectors += [Part(each.name, "", Health.OFF) for each in COLLECTORS if each.name not in on]
+    now, ok = time.time(), not (failures or unheard)
+    findings = live_groups([*earlier, *hub.findings, *findings_in(metrics, now)], now)
+    sources_summary = _sources_summary(sources.values(), collectors)
+    trouble = _worst_trouble(findings, sources.values(), None if ok else sources_summary)
     return Status(
-        ok=not (failures or unheard),
-        headline=_headline(sources.values(), collectors),
+        ok=ok,
+        verdict=Verdict.TROUBLE if trouble else Verdict.HEALTHY,
+        headline=trouble or "Healthy",
+        sources_summary=sources_summary,
         version=__version__,
         machine=planner.machine,
         user=user_name(),
         scopes=planner.scopes,
-        time=time.time(),
+        time=now,
         problems=[
             *_problems(failures, inspection),
             *advice.warnings(exporter, inspection, master_runs=master_runs),
@@ -73,10 +76,22 @@ def report(exporter: Exporter, inspector: Inspector, patience: float) -> Status:
     )
 
 
-def _headline(sources: Collection[Part], collectors: Sequence[Part]) -> str:
+def _worst_trouble(
+    findings: Sequence[FindingGroup], sources: Iterable[Part], blindness: str | None
+) -> str | None:
+    """`blindness` says how much the exporter cannot see, if anything."""
+    failing = [source for source in sources if source.state is Health.FAILING]
+    for daemon in _DAEMON_SOURCES:
+        if silent := [source.target for source in failing if source.name == daemon]:
+            return f"Cannot query the {daemon} {some_of(silent)}".rstrip()
+    found = (group.headline for group in findings if group.active and not group.is_notice)
+    return next(found, blindness)
+
+
+def _sources_summary(sources: Collection[Part], collectors: Sequence[Part]) -> str:
     for parts, noun, state, one, many in (
         (sources, "sources", Health.FAILING, "fails", "fail"),
-        (collectors, "collectors", Health.FAILING, "fails", "fail"),
+        (collectors, "groups of metrics", Health.FAILING, "fails", "fail"),
         (sources, "sources", Health.WAITING, "has not answered yet", "have not answered yet"),
     ):
         if count := sum(part.state is state for part in parts):
@@ -91,7 +106,7 @@ def _source(hub: Hub, key: SourceKey) -> Part:
     if status is None:
         return Part(*key, Health.WAITING)
     state = Health.FAILING if status.error else Health.OK
-    text, when = (failure.text, failure.time) if failure else (None, None)
+    text, when = (quote(failure.text), failure.time) if failure else (None, None)
     return Part(*key, state, status.last_success, status.duration, text, when)
 
 
@@ -109,7 +124,13 @@ def _collector(hub: Hub, hosted: HostedCollector, unheard: Sequence[Source]) -> 
     last = max(failures, key=lambda failure: failure.time, default=None)
     text = hosted.error or (f"{last.key}: {last.text}" if last else None)
     return Part(
-        hosted.collector.name, "", state, hosted.last_success, duration, text, last.time if last else None
+        hosted.collector.name,
+        "",
+        state,
+        hosted.last_success,
+        duration,
+        text and quote(text),
+        last.time if last else None,
     )
 
 
@@ -134,7 +155,7 @@ def _problems(failures: Iterable[Failure], inspection: Inspection) -> Iterator[P
             # The error's own short advice gives way to the fix.
             text = text.rpartition("; ")[0] or text
         symptoms = cured.setdefault((fix, "" if fix else text), {})
-        symptoms.setdefault(text, []).append(str(failure.key))
+        symptoms.setdefault(quote(text), []).append(str(failure.key))
     for (fix, _), symptoms in cured.items():
         yield Problem(True, [Symptom(subjects, text) for text, subjects in symptoms.items()], fix)
 
@@ -146,18 +167,3 @@ def _file(source: FileSource, part: Part, inspection: Inspection) -> File:
     return File(
         part.target, spec.path, part.state, *((sample.size, sample.modified) if sample else (None, None))
     )
-
-
-def _findings(findings: Iterable[Finding]) -> Iterator[FindingGroup]:
-    for kind, found in groupby(findings, lambda finding: finding.kind):
-        sightings = [Sighting(dict(f.fields), f.count, f.first, f.last, _place(f.place)) for f in found]
-        sightings.sort(key=lambda sighting: -(sighting.last or 0))
-        yield FindingGroup(kind.name, kind.severity.name.lower(), kind.summary, kind.advice, sightings)
-
-
-def _place(place: Position | None) -> str:
-    if place is None:
-        return ""
-    if place.line is not None:
-        return f"{place.path}, line {place.line}"
-    return f"{place.path}, byte {place.offset}" if place.offset else place.path

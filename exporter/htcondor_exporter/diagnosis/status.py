@@ -1,10 +1,11 @@
-"""How the exporter fares, as plain values: what the status page and `check` both show."""
+"""What the status page and `check` both show, as plain values: the verdict, and how the exporter fares."""
 
 from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
 
+from htcondor_exporter.diagnosis.verdict import FindingGroup, Verdict
 from htcondor_exporter.runtime.options import ShownSetting
 from htcondor_exporter.sources.base import Fix
 
@@ -65,28 +66,20 @@ class Suggestion(Struct, frozen=True):
     how: Fix
 
 
-class Sighting(Struct, frozen=True):
-    fields: dict[str, str]
-    """Empty in the one that sums up the older ones."""
-    count: int
-    first: float | None
-    last: float | None
-    place: str
-
-
-class FindingGroup(Struct, frozen=True):
-    name: str
-    severity: str
-    summary: str
-    advice: str
-    sightings: list[Sighting]
-    """Latest first."""
+class IdleJobs(Struct, frozen=True):
+    reason: str
+    meaning: str
+    jobs: int
 
 
 class Status(Struct, frozen=True, kw_only=True):
     ok: bool
     """Every source that is on has answered, and no collector fails."""
+    verdict: Verdict = Verdict.HEALTHY
+    """Trouble if it is not `ok`, or if an active finding is more than a notice."""
     headline: str
+    """The most pressing trouble, by name."""
+    sources_summary: str = ""
     version: str
     machine: str
     user: str
@@ -95,6 +88,7 @@ class Status(Struct, frozen=True, kw_only=True):
     problems: list[Problem]
     suggestions: list[Suggestion]
     findings: list[FindingGroup]
+    idle_jobs: list[IdleJobs] = []
     sources: list[Part]
     collectors: list[Part]
     files: list[File]

@@ -1,35 +1,65 @@
 """A replay for people: what was read, then what went wrong, worst first."""
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, tzinfo
-from itertools import groupby
 
+import msgspec
 from rich.console import RenderableType
 from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from htcondor_exporter.diagnosis.terminal import WIDTH_OF_PROSE, report_console
+from htcondor_exporter.diagnosis.terminal import (
+    SEVERITY_STYLES,
+    WIDTH_OF_PROSE,
+    advice_lines,
+    fields_text,
+    plain,
+    report_console,
+)
+from htcondor_exporter.diagnosis.verdict import FindingGroup, Sighting, Verdict, past_groups, verdict_of
 from htcondor_exporter.formats.text import printable as printable
-from htcondor_exporter.model.findings import Finding, FindingKind, Severity
+from htcondor_exporter.formats.text import quote
+from htcondor_exporter.model.findings import Finding
 from htcondor_exporter.replay.inventory import FileRead, Inventory, Remark, counted
 
-_STYLES = {Severity.CRITICAL: "bold red", Severity.WARNING: "bold yellow", Severity.NOTICE: "bold cyan"}
 _FILES_NAMED = 3
 _CASES_SHOWN = 8
 
 
+def groups_of(account: Inventory, findings: Iterable[Finding]) -> list[FindingGroup]:
+    return past_groups(findings, _together(account.read).last)
+
+
 def print_summary(account: Inventory, findings: Iterable[Finding], zone: tzinfo | None) -> None:
     with report_console() as console:
-        for part in _Summary(account, zone).parts(findings):
-            console.print(part)
+        summary = _Summary(account, zone, min(console.width, WIDTH_OF_PROSE))
+        for part in summary.parts(groups_of(account, findings)):
+            # Lines are left to the terminal to wrap, so that a reason or a command is copied whole.
+            console.print(part, soft_wrap=isinstance(part, Text))
+
+
+def print_json(account: Inventory, findings: Iterable[Finding]) -> None:
+    groups, whole = groups_of(account, findings), _together(account.read)
+    report = {
+        "verdict": verdict_of(groups),
+        "first": whole.first,
+        "last": whole.last,
+        "findings": groups,
+        "files": account.read,
+        "left_out": [{"file": file, "text": quote(text)} for file, text in account.left_out],
+        "warnings": [{"file": file, "text": quote(text)} for file, text in account.warnings],
+    }
+    print(json.dumps(msgspec.to_builtins(report), indent=2))
 
 
 class _Summary:
-    def __init__(self, account: Inventory, zone: tzinfo | None) -> None:
+    def __init__(self, account: Inventory, zone: tzinfo | None, width: int) -> None:
         self._inventory = account
+        self._width = width
         self._zone = zone
         self._whole = _together(account.read)
         names = [read.name for read in account.read] + [remark.file for remark in account.left_out]
@@ -37,17 +67,15 @@ class _Summary:
         days = {self._moment(time).date() for time in (self._whole.first, self._whole.last) if time}
         self._time_format = "%H:%M:%S" if len(days) == 1 else "%Y-%m-%d %H:%M:%S"
 
-    def parts(self, findings: Iterable[Finding]) -> Iterator[RenderableType]:
+    def parts(self, groups: Sequence[FindingGroup]) -> Iterator[RenderableType]:
         yield self._headline()
         yield self._files()
         if self._inventory.left_out:
             yield Text("\nLeft out", "bold")
             yield self._remarks(self._inventory.left_out)
-        by_kind = [(kind, list(cases)) for kind, cases in groupby(findings, lambda finding: finding.kind)]
-        by_kind.sort(key=lambda each: (-each[0].severity, -sum(case.count for case in each[1])))
-        yield self._verdict([kind for kind, _ in by_kind])
-        for kind, cases in by_kind:
-            yield from self._finding(kind, cases)
+        yield self._verdict(groups)
+        for group in groups:
+            yield from self._finding(group)
 
     def _headline(self) -> Text:
         text = f"Read {counted(len(self._inventory.read), 'file')}"
@@ -71,61 +99,58 @@ class _Summary:
                 name = self._short(row.name) + (f" and {len(group) - 1} more" if len(group) > 1 else "")
                 size = counted(row.count, row.unit)
                 table.add_row(
-                    *map(_text, (name, row.content, size, self._time(row.first), self._time(row.last)))
+                    *map(plain, (name, row.content, size, self._time(row.first), self._time(row.last)))
                 )
         return _indented(table)
 
     def _remarks(self, remarks: Iterable[Remark]) -> RenderableType:
         table = Table.grid(Column(overflow="fold"), Column(overflow="fold"), padding=(0, 2))
         for file, text in sorted(remarks):
-            table.add_row(_text(self._short(file)), _text(self._short(text), "dim"))
+            table.add_row(plain(self._short(file)), plain(quote(self._short(text)), "dim"))
         return _indented(table)
 
-    def _verdict(self, kinds: Sequence[FindingKind]) -> Text:
-        worst = max((kind.severity for kind in kinds), default=None)
-        if worst is None:
-            verdict = Text("\nNothing wrong found.", "bold green")
-        elif worst is Severity.NOTICE:
-            verdict = Text(f"\nNothing wrong found, and {counted(len(kinds), 'notice')}.", "bold green")
+    def _verdict(self, groups: Sequence[FindingGroup]) -> Text:
+        if verdict_of(groups) is Verdict.TROUBLE:
+            verdict = Text(f"\nVerdict: trouble. {counted(len(groups), 'finding')}, worst first.", "bold red")
         else:
-            verdict = Text(f"\n{counted(len(kinds), 'finding')}, worst first.", "bold")
+            notices = f", and {counted(len(groups), 'notice')}" if groups else ""
+            verdict = Text(f"\nVerdict: healthy. Nothing wrong found{notices}.", "bold green")
         if warnings := len(self._inventory.warnings):
             return Text.assemble(
                 verdict, f" The files themselves gave {counted(warnings, 'warning')}, above."
             )
         return verdict
 
-    def _finding(self, kind: FindingKind, cases: Sequence[Finding]) -> Iterator[RenderableType]:
-        total = sum(case.count for case in cases)
+    def _finding(self, group: FindingGroup) -> Iterator[Text]:
+        cases = group.sightings
+        notes = [counted(group.count, "time")] if 1 < len(cases) < group.count else []
+        notes += [] if group.active else ["over by the end"]
         yield Text.assemble(
-            (f"\n{kind.severity.name}", _STYLES[kind.severity]),
-            (f"  {kind.summary.rstrip('.')}", "bold"),
-            f"  ({counted(total, 'time')})" if len(cases) > 1 and not kind.lasting else "",
+            (f"\n{group.severity.upper()}", SEVERITY_STYLES[group.severity]),
+            plain(f"  {group.summary.rstrip('.')}", "bold"),
+            f"  ({', '.join(notes)})" if notes else "",
         )
-        table = _table("Count", "First", "Last", "First seen at", "Detail", right="Count")
-        shown, rest = (
-            (cases, ()) if len(cases) <= _CASES_SHOWN + 1 else (cases[:_CASES_SHOWN], cases[_CASES_SHOWN:])
-        )
-        for case in shown:
-            table.add_row(
-                *self._case([case], " ".join(f"{name}={value}" for name, value in case.fields.items()))
-            )
-        if rest:
-            table.add_row(*self._case(rest, "(others)"))
-        yield _indented(table)
-        advice = Table.grid(
-            Column(style="green", no_wrap=True), Column(max_width=WIDTH_OF_PROSE), padding=(0, 1)
-        )
-        advice.add_row("Try:", _text(kind.advice))
-        yield _indented(advice)
+        # Every kind that was joined gets its rows, or the most frequent would hide the others.
+        by_kind: defaultdict[str, list[Sighting]] = defaultdict(list)
+        for case in cases:
+            by_kind[case.kind].append(case)
+        rows = [("Count", "First", "Last", "First seen at", "Detail")]
+        for alike in by_kind.values():
+            shown = len(alike) if len(alike) <= _CASES_SHOWN + 1 else _CASES_SHOWN
+            rows += [self._row([case], fields_text(case, group)) for case in alike[:shown]]
+            rows += [self._row(alike[shown:], "(others)")] if alike[shown:] else []
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for number, (count, *middle, detail) in enumerate(rows):
+            cells = (count.rjust(widths[0]), *map(str.ljust, middle, widths[1:]), detail)
+            yield plain(f"  {'  '.join(cells)}", "" if number else "dim")
+        yield from advice_lines(group, self._width)
 
-    def _case(self, cases: Sequence[Finding], detail: str) -> Iterable[Text]:
+    def _row(self, cases: Sequence[Sighting], detail: str) -> tuple[str, str, str, str, str]:
         earliest = min(cases, key=lambda case: case.first or 0)
         last = max(case.last or 0 for case in cases)
-        place = earliest.place
-        where = self._short(place.path) + (f":{place.line}" if place.line else "") if place else "-"
+        where = self._short(earliest.file or "-") + (f":{earliest.line}" if earliest.line else "")
         count = f"{sum(case.count for case in cases):,}"
-        return map(_text, (count, self._time(earliest.first), self._time(last), where, detail))
+        return count, self._time(earliest.first), self._time(last), where, detail
 
     def _short(self, text: str) -> str:
         """Without the folder that all files share."""
@@ -171,8 +196,3 @@ def _table(*headers: str, right: str) -> Table:
 
 def _indented(part: RenderableType) -> RenderableType:
     return Padding(part, (0, 0, 0, 2), expand=False)
-
-
-def _text(text: str, style: str = "") -> Text:
-    """As a `Text`, it is never read as markup."""
-    return Text(printable(text), style)

@@ -18,7 +18,7 @@ _COMMANDS = {
     "replay": "read saved files or folders, with no pool",
     "assets": "write the rules, runbooks, dashboards and deployment files to a folder",
 }
-_FORMATS = {"check": ("table", "json"), "replay": ("summary", "metrics", "backfill")}
+_FORMATS = {"check": ("table", "json"), "replay": ("summary", "metrics", "backfill", "json")}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,6 +46,8 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
     if parsed.format is not None and parsed.format not in (formats := _FORMATS.get(parsed.command, ())):
         known = f" {parsed.format} (one of: {', '.join(formats)})" if formats else ""
         parser.error(f"{parsed.command} takes no --format{known}")
+    if parsed.fail_on_trouble and parsed.command not in ("check", "replay"):
+        parser.error(f"{parsed.command} takes no --fail-on-trouble")
     return parsed
 
 
@@ -79,6 +81,9 @@ def _parser() -> _Parser:
     )
     printed = (f"What {command} prints: {', '.join(formats)}." for command, formats in _FORMATS.items())
     parser.add_argument("--format", help=" ".join(printed))
+    parser.add_argument(
+        "--fail-on-trouble", action="store_true", help="Let check or replay exit 3 if its verdict is trouble."
+    )
     groups = {name: parser.add_argument_group(name) for name in dict.fromkeys(key[0] for key in SETTINGS)}
     for key, setting in SETTINGS.items():
         if setting.is_plain:

@@ -1,10 +1,12 @@
 """What each path answers."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from email.message import Message
 from http import HTTPStatus
 
+import msgspec
 from prometheus_client.exposition import gzip_accepted
 
 from htcondor_exporter.diagnosis.inspection import Inspector
@@ -41,6 +43,8 @@ class Routes:
         self._inspector = Inspector(exporter.state_dir)
         self._table: dict[str, Callable[[Request], Response]] = {
             "/": self._status_page,
+            "/status.json": self._status_json,
+            "/runbooks": lambda _: _html(status_page.runbooks()),
             "/-/status.css": lambda _: Response(
                 status_page.style_sheet(), content_type="text/css; charset=utf-8"
             ),
@@ -93,5 +97,13 @@ class Routes:
 
     def _status_page(self, _: Request) -> Response:
         status = report(self._exporter, self._inspector, _PATIENCE_WITH_THE_DISK)
-        page = status_page.render(status, self._telemetry_path)
-        return Response(page, content_type="text/html; charset=utf-8", headers=status_page.HEADERS)
+        return _html(status_page.render(status, self._telemetry_path))
+
+    def _status_json(self, _: Request) -> Response:
+        status = report(self._exporter, self._inspector, _PATIENCE_WITH_THE_DISK)
+        body = json.dumps(msgspec.to_builtins(status)).encode()
+        return Response(body, content_type="application/json", headers=status_page.HEADERS)
+
+
+def _html(page: bytes) -> Response:
+    return Response(page, content_type="text/html; charset=utf-8", headers=status_page.HEADERS)

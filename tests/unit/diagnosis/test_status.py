@@ -109,7 +109,8 @@ def test_a_copied_log_says_nothing_of_its_zone(tmp_path, copied_after):
     ("arguments", "complaint"),
     [
         (["check", "--format=metrics"], "one of: table, json"),
-        (["replay", "x", "--format=json"], "one of: summary, metrics, backfill"),
+        (["replay", "x", "--format=table"], "one of: summary, metrics, backfill, json"),
+        (["once", "--fail-on-trouble"], "once takes no --fail-on-trouble"),
         (["check", "--check.timeout=soon"], "'soon' is not a duration"),
     ],
 )
