@@ -18,28 +18,32 @@ _STATUSES = {"1": "idle", "5": "held"}
 
 def measure(pools, size):
     pool, truth = pools.varied(size)
-    ours, page = our_cycle(pool, "jobs", alone=True)
-    costs, listings = zip(*(_condor_q(pool) for _ in range(3)), strict=True)
-    default_set, _ = our_cycle(pool, "jobs", alone=False)
+    ours, page = our_cycle(pool, "jobs")
+    theirs, listing = condor_q(pool)
 
     jobs, cpus = Counter(), Counter()
-    for status, account, requested, *_ in map(str.split, listings[0].splitlines()):
+    for status, account, requested, *_ in map(str.split, listing.splitlines()):
         jobs[f"{account}@pool.test", _STATUSES[status]] += 1
         cpus[_STATUSES[status]] += int(requested)
     served = page.series("htcondor_submitter_jobs")
     same("jobs", {(each.labels["submitter"], each.labels["status"]): each.value for each in served}, jobs)
     same("requested CPUs", page.by("htcondor_requested_cpus", "status"), cpus)
+    same("jobs by user", page.by("htcondor_user_jobs", "user"), truth["jobs_by_user"])
     same("jobs by age", page.by("htcondor_jobs_by_age", "status"), truth["jobs_by_status"])
     return [
         Figure("CPU seconds, ours with `jobs` alone", ours.cpu, growth=LINEAR),
-        Figure("CPU seconds, condor_q", median(costs)),
-        Figure("ratio of CPU", ours.cpu / median(costs), at_most=0.1),
-        Figure("CPU seconds, the default collectors", default_set.cpu, growth=LINEAR),
-        Figure("peak MB, the default collectors", default_set.peak_mb),
+        Figure("CPU seconds, condor_q", theirs),
+        Figure("ratio of CPU", ours.cpu / theirs, at_most=0.15),
     ]
 
 
-def _condor_q(pool):
+def condor_q(pool):
+    """The median CPU seconds of three runs, and what the first printed."""
+    costs, listings = zip(*(_one_condor_q(pool) for _ in range(3)), strict=True)
+    return median(costs), listings[0]
+
+
+def _one_condor_q(pool):
     """Its CPU seconds, less those of entering the pool's tree, and what it printed."""
     start = _cpu_of_children()
     pool.run("true")

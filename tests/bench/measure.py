@@ -14,6 +14,9 @@ from lab.keeper import descendants
 LINEAR, FLAT = 10, 1.05
 """Values of `Figure.growth`. Flat allows for what the allocator happens to keep."""
 
+CYCLE_SECONDS = 20
+"""Long enough for every query to have its turn in each cycle."""
+
 _STEADY_CYCLES = 3
 _LAST_SUCCESS = "htcondor_scrape_collector_last_success_timestamp_seconds"
 
@@ -63,16 +66,14 @@ def steady_cycle(pid, last_end):
     return Cycle(*(median(values) for values in zip(*cycles[1:], strict=True)))
 
 
-def our_cycle(pool, collector, *, alone):
-    """The daemon's steady cycle, with every slow query in it, and its page."""
-    flags = ["--collector.disable-defaults", f"--collector.{collector}"] if alone else []
-    with our_exporter(pool, *flags) as exporter:
+def our_cycle(pool, collector):
+    """The daemon's steady cycle with this collector alone, its slow queries included, and its page."""
+    with our_exporter(pool, "--collector.disable-defaults", f"--collector.{collector}") as exporter:
         return steady_cycle_of(exporter, collector), exporter.scrape()
 
 
 def our_exporter(pool, *flags):
-    """Its cycles are short, yet far enough apart to be told from each other."""
-    return started(pool, *flags, "--collect.timeout=10m", interval="8s")
+    return started(pool, *flags, "--collect.timeout=10m", interval=f"{CYCLE_SECONDS}s")
 
 
 def steady_cycle_of(exporter, collector):

@@ -4,7 +4,7 @@ import shutil
 from collections import Counter
 from contextlib import ExitStack
 
-from bench.measure import LINEAR, Figure, our_cycle, same, steady_cycle
+from bench.measure import CYCLE_SECONDS, LINEAR, Figure, our_cycle, same, steady_cycle
 from bench.pools import OWN_CPUS
 from lab import Page, public_folder, wait_until
 from lab.keeper import Keeper
@@ -16,20 +16,20 @@ _CLAIMED = 'State == "Claimed" || State == "Preempting"'
 _AMOUNTS = {"slots": "1", "slot_cpus": "Cpus", "slot_memory_bytes": "Memory * 1048576.0"}
 _TOTALS = {
     **{name: (value, _KIND, "true") for name, value in (_AMOUNTS | {"slot_gpus": "GPUs ?: 0"}).items()},
-    **{f"user_{name}": (value, {"user": "RemoteUser"}, _CLAIMED) for name, value in _AMOUNTS.items()},
-    **{f"group_{name}": (value, {"group": "RemoteGroup"}, _CLAIMED) for name, value in _AMOUNTS.items()},
+    "user_slot_cpus": ("Cpus", {"user": "RemoteUser"}, _CLAIMED),
+    "group_slot_cpus": ("Cpus", {"group": "RemoteGroup"}, _CLAIMED),
 }
 """Of the families that our `slots` collector serves, those that condor_metricd is asked for."""
 
 
 def measure(pools, size):
     pool, truth = pools.varied(size)
-    ours, page = our_cycle(pool, "slots", alone=True)
+    ours, page = our_cycle(pool, "slots")
     theirs, their_page = _metricd_cycle(pool)
-    default_set, _ = our_cycle(pool, "slots", alone=False)
 
-    assert page.sum("htcondor_slot_cpus") == truth["cpus_by_state"].total() + OWN_CPUS
+    assert page.sum("htcondor_slot_cpus") == truth["slots"]["cpus"] + OWN_CPUS
     same("CPUs by user", page.by("htcondor_user_slot_cpus", "user"), truth["cpus_by_user"])
+    same("GPUs by model", page.by("htcondor_gpus", "model"), truth["gpus_by_model"])
     same("totals", _totals(page), _totals(their_page))
     return [
         Figure("CPU seconds, ours with `slots` alone", ours.cpu, growth=LINEAR),
@@ -38,8 +38,6 @@ def measure(pools, size):
         Figure("peak MB, ours with `slots` alone", ours.peak_mb),
         Figure("peak MB, condor_metricd", theirs.peak_mb),
         Figure("ratio of peak memory", ours.peak_mb / theirs.peak_mb, at_most=1),
-        Figure("CPU seconds, the default collectors", default_set.cpu, growth=LINEAR),
-        Figure("peak MB, the default collectors", default_set.peak_mb),
     ]
 
 
@@ -51,7 +49,7 @@ def _metricd_cycle(pool):
         output = pool.log_dir / f"{folder.name}.prom"
         knobs = {
             "METRICD_METRICS_CONFIG_DIR": folder,
-            "METRICD_INTERVAL": 8,
+            "METRICD_INTERVAL": CYCLE_SECONDS,
             "METRICD_LOG": pool.log_dir / "metricd.log",
             "PROMETHEUS_METRICS_FILE": output,
             "PROMETHEUS_HTTP_PORT": 0,

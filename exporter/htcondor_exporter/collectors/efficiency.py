@@ -9,7 +9,7 @@ import msgspec
 from htcondor_exporter.formats.table import Query
 from htcondor_exporter.model.collector import Collector, Context, Options, Subscription
 from htcondor_exporter.model.metrics import Gauge, Sample
-from htcondor_exporter.model.readings import KIB, MIB, MOST_CPUS, MOST_MIB, amount, slot_group
+from htcondor_exporter.model.readings import KIB, MIB, MOST_CPUS, MOST_MIB, slot_group, total
 from htcondor_exporter.sources.needs import Answer, Pace, PoolAds
 
 CPUS_USED = Gauge(
@@ -29,7 +29,8 @@ MEMORY_ALLOCATED = Gauge(
     ("group",),
 )
 
-_ATTRIBUTES = ("RemoteGroup", "AccountingGroup", "Cpus", "CpusUsage", "Memory", "ResidentSetSize")
+_BOUNDS = {"Cpus": MOST_CPUS, "CpusUsage": MOST_CPUS, "Memory": MOST_MIB, "ResidentSetSize": MOST_MIB * KIB}
+_ATTRIBUTES = ("RemoteGroup", "AccountingGroup", *_BOUNDS)
 
 
 class EfficiencyOptions(Options, frozen=True):
@@ -55,20 +56,21 @@ class Efficiency(Collector):
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
         running = f'State == "Claimed" && Activity != "Idle" && TotalJobRunTime >= {self._least_run_seconds}'
-        yield Subscription(PoolAds((Query("Machine", _ATTRIBUTES, running),), Pace.SLOW), self._on_slots)
+        query = Query("Machine", _ATTRIBUTES, running, summed=tuple(_BOUNDS.items()))
+        yield Subscription(PoolAds((query,), Pace.SLOW), self._on_slots)
 
     def _on_slots(self, answer: Answer) -> Iterator[Sample]:
         """A slot is in both sides of a ratio or in neither."""
         sums: defaultdict[tuple[Gauge, str], float] = defaultdict(float)
         for row in answer.table:
             group = slot_group(row)
-            cpus, busy = amount(row, "Cpus", MOST_CPUS), amount(row, "CpusUsage", MOST_CPUS, optional=True)
+            cpus, busy = total(row, "Cpus", MOST_CPUS), total(row, "CpusUsage", MOST_CPUS, optional=True)
             if cpus is not None and busy is not None:
-                sums[CPUS_ALLOCATED, group] += cpus * row.count
-                sums[CPUS_USED, group] += busy * row.count
-            mib = amount(row, "Memory", MOST_MIB)
-            resident_kib = amount(row, "ResidentSetSize", MOST_MIB * KIB, optional=True)
+                sums[CPUS_ALLOCATED, group] += cpus
+                sums[CPUS_USED, group] += busy
+            mib = total(row, "Memory", MOST_MIB)
+            resident_kib = total(row, "ResidentSetSize", MOST_MIB * KIB, optional=True)
             if mib is not None and resident_kib:
-                sums[MEMORY_ALLOCATED, group] += mib * MIB * row.count
-                sums[MEMORY_USED, group] += resident_kib * KIB * row.count
-        return (metric(total, group) for (metric, group), total in sums.items())
+                sums[MEMORY_ALLOCATED, group] += mib * MIB
+                sums[MEMORY_USED, group] += resident_kib * KIB
+        return (metric(value, group) for (metric, group), value in sums.items())

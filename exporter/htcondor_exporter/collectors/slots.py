@@ -20,6 +20,7 @@ from htcondor_exporter.model.readings import (
     choice,
     condor_version,
     slot_group,
+    total,
 )
 from htcondor_exporter.sources.needs import Answer, PoolAds
 
@@ -82,9 +83,11 @@ _OF_EACH_SLOT = (
 )
 _OF_THE_MACHINE = ("Name", "Machine", "CondorVersion", "Draining", "Offline", "NumDynamicSlots")
 
-# Dynamic slots are most of a pool. They are cheap to count only while they are asked nothing that tells
-# one machine from another.
-_DYNAMIC_SLOTS = Query("Machine", _OF_EACH_SLOT, 'SlotType =?= "Dynamic"')
+# Dynamic slots are most of a pool. They make few rows while they are asked nothing that tells one machine
+# from another, and their sizes are summed.
+_DYNAMIC_SLOTS = Query(
+    "Machine", _OF_EACH_SLOT, 'SlotType =?= "Dynamic"', summed=(("Cpus", MOST_CPUS), ("Memory", MOST_MIB))
+)
 _OTHER_SLOTS = Query("Machine", ("SlotType", *_OF_EACH_SLOT, *_OF_THE_MACHINE), 'SlotType =!= "Dynamic"')
 
 
@@ -117,7 +120,7 @@ class SlotOptions(Options, frozen=True):
 
 
 class _Slot(NamedTuple):
-    """`row.count` slots alike. A resource that could not be read is `None`."""
+    """`row.count` slots alike, with their resources together. One that could not be read is `None`."""
 
     row: Row
     slot_type: str
@@ -137,11 +140,10 @@ class _Sum:
     gpus: float = 0
 
     def add(self, slot: _Slot) -> None:
-        count = slot.row.count
-        self.slots += count
-        self.cpus += count * (slot.cpus or 0)
-        self.mib += count * (slot.mib or 0)
-        self.gpus += count * (slot.gpus or 0)
+        self.slots += slot.row.count
+        self.cpus += slot.cpus or 0
+        self.mib += slot.mib or 0
+        self.gpus += slot.gpus or 0
 
 
 class Slots(Collector):
@@ -175,13 +177,13 @@ class Slots(Collector):
             if (slot.slot_type, slot.state) != ("partitionable", "unclaimed") or slot.backfill:
                 continue
             out_of_cpus = slot.cpus == 0
-            out_of_memory = slot.mib is not None and slot.mib < self._least_mib
+            out_of_memory = slot.mib is not None and slot.mib < self._least_mib * slot.row.count
             if out_of_memory and slot.cpus:
-                yield STRANDED_CPUS(slot.cpus * slot.row.count)
+                yield STRANDED_CPUS(slot.cpus)
             if out_of_cpus and slot.mib:
-                yield STRANDED_MEMORY(slot.mib * MIB * slot.row.count)
+                yield STRANDED_MEMORY(slot.mib * MIB)
             if (out_of_cpus or out_of_memory) and slot.gpus:
-                yield STRANDED_GPUS(slot.gpus * slot.row.count)
+                yield STRANDED_GPUS(slot.gpus)
 
 
 def _read(row: Row, slot_type: str) -> _Slot:
@@ -193,9 +195,9 @@ def _read(row: Row, slot_type: str) -> _Slot:
         "offline" if offline else choice(row, "State", _STATES),
         choice(row, "Activity", _ACTIVITIES),
         row.flag("BackfillSlot"),
-        amount(row, "Cpus", MOST_CPUS),
-        amount(row, "Memory", MOST_MIB),
-        amount(row, "GPUs", MOST_GPUS, default=0),
+        total(row, "Cpus", MOST_CPUS),
+        total(row, "Memory", MOST_MIB),
+        total(row, "GPUs", MOST_GPUS, default=0),
     )
 
 
@@ -211,7 +213,7 @@ def _totals(slots: Iterable[_Slot]) -> Iterator[Sample]:
         if slot.backfill:
             backfill[kind].add(slot)
             if user and slot.cpus:
-                yield USER_BACKFILL_CPUS(slot.cpus * slot.row.count, user)
+                yield USER_BACKFILL_CPUS(slot.cpus, user)
             continue
         primary[kind].add(slot)
         if user:
@@ -220,24 +222,24 @@ def _totals(slots: Iterable[_Slot]) -> Iterator[Sample]:
         if slot.gpus:
             yield from _gpus_by_model(slot, slot.gpus)
     for families, totals in sums.items():
-        for labels, total in totals.items():
-            yield families.slots(total.slots, *labels)
-            yield families.cpus(total.cpus, *labels)
-            yield families.memory(total.mib * MIB, *labels)
-            if total.gpus or families is not BY_USER:
-                yield families.gpus(total.gpus, *labels)
+        for labels, amounts in totals.items():
+            yield families.slots(amounts.slots, *labels)
+            yield families.cpus(amounts.cpus, *labels)
+            yield families.memory(amounts.mib * MIB, *labels)
+            if amounts.gpus or families is not BY_USER:
+                yield families.gpus(amounts.gpus, *labels)
 
 
 def _gpus_by_model(slot: _Slot, gpus: float) -> Iterator[Sample]:
     listed = slot.row.cell(_GPU_MODELS)
     models = listed.split("|") if isinstance(listed, str) else [""]
-    if len(models) == gpus:
+    if len(models) * slot.row.count == gpus:
         for model in models:
             yield GPUS(slot.row.count, model or UNKNOWN, slot.state)
     else:
         # Where the list does not fit the count, only GPUs of a single model can be named.
         model = models[0] if len(set(models)) == 1 else ""
-        yield GPUS(slot.row.count * gpus, model or UNKNOWN, slot.state)
+        yield GPUS(gpus, model or UNKNOWN, slot.state)
 
 
 def _machines(slots: Iterable[_Slot]) -> Iterator[Sample]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 _T = TypeVar("_T")
 
@@ -20,6 +20,11 @@ class Query:
     constraint: str = "true"
     grouped: bool = True
     """Let the schedd count the jobs (GroupBy). Ask for rows only under a narrow constraint."""
+    summed: tuple[tuple[str, float], ...] = ()
+    """Attributes whose values are added up instead of telling rows apart, each with its largest true value.
+
+    Only a number above 0 and within that bound is added, so a reader still sees any other value.
+    """
 
 
 class Special(Enum):
@@ -30,7 +35,14 @@ class Special(Enum):
     UNUSABLE = auto()
 
 
-Cell = int | float | str | Special | None
+class Sum(NamedTuple):
+    """The cell of a summed attribute. It holds its own count, so that tables can be added to each other."""
+
+    value: float
+    ads: int
+
+
+Cell = int | float | str | Special | Sum | None
 """`None` is an attribute that is missing or `undefined`."""
 
 
@@ -87,6 +99,15 @@ class Table:
 
     def __bool__(self) -> bool:
         return bool(self.counts)
+
+    def only(self, *attributes: str) -> "Table":
+        """The same ads in fewer rows, told apart by these attributes alone. None may be summed."""
+        columns = [self.columns[attribute] for attribute in attributes]
+        counts: dict[tuple[Cell, ...], int] = {}
+        for cells, count in self.counts.items():
+            key = tuple([cells[column] for column in columns])
+            counts[key] = counts.get(key, 0) + count
+        return Table({name: column for column, name in enumerate(attributes)}, counts, self.bad_values)
 
     def for_another_reader(self) -> "Table":
         return Table(self.columns, self.counts)

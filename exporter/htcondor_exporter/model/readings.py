@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from htcondor_exporter.formats.table import Row
+from htcondor_exporter.formats.table import Row, Sum
 from htcondor_exporter.model.metrics import UNKNOWN
 
 _KeyT = TypeVar("_KeyT")
@@ -36,6 +36,17 @@ def amount(
         return value
     row.reject(attribute)
     return None
+
+
+def total(
+    row: Row, attribute: str, most: float, *, default: float | None = None, optional: bool = False
+) -> float | None:
+    """The `amount` of all the row's ads together, whether or not the query summed it."""
+    cell = row.cell(attribute)
+    if isinstance(cell, Sum):
+        return cell.value * (row.count // cell.ads)
+    value = amount(row, attribute, most, default=default, optional=optional)
+    return None if value is None else value * row.count
 
 
 def choice(row: Row, attribute: str, labels: Mapping[_KeyT, str]) -> str:

@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from collections import Counter
 
 import classad2
 import pytest
 
-from htcondor_exporter.formats.table import Query, Special
+from htcondor_exporter.formats.table import Query, Special, Sum, Table
 from htcondor_exporter.formats.tabulate import matching, references, tabulate
+from htcondor_exporter.model.readings import total
 
 
 def ads(*texts):
@@ -51,6 +53,26 @@ def test_no_ad_is_lost_where_all_differ():
 def test_groups_count_by_their_weight():
     groups = ads("A = 1; JobCount = 40", "A = 1; JobCount = 40", "A = 2 - 1; JobCount = 2")
     assert tabulate(groups, Query("Job", ("A",)), weight="JobCount").counts == {(1,): 82}
+
+
+def test_a_name_is_read_in_any_spelling_and_text_that_looks_like_more_stays_text():
+    texts = ["cpus = 1", "Cpus = 1", 'Cpus = "/Expr(1)/"', r'Cpus = "\\/Expr(1)\\/"', 'Cpus = ": true"']
+    table = tabulate(ads(*texts), Query("Any", ("Cpus",)))
+    assert table.counts == {(1,): 2, ("/Expr(1)/",): 1, (r"\/Expr(1)\/",): 1, (": true",): 1}
+
+
+def test_an_expression_is_evaluated_anew_for_each_value_that_it_reads():
+    table = tabulate(ads("A = 1", "A = 1.0", "A = 3", "A = 1", ""), Query("Any", ("A / 2",)))
+    assert table.counts == {(0,): 2, (0.5,): 1, (1,): 1, (None,): 1}
+
+
+def test_only_possible_values_are_summed_and_tables_add_up():
+    query = Query("Any", ("Cpus",), summed=(("Cpus", 100),))
+    table = tabulate(ads(*(f"Cpus = {value}" for value in (1, "1 + 1", 7, 0, -1, 101, "true"))), query)
+    assert table.counts == {(Sum(10, 3),): 3, (0,): 1, (-1,): 1, (101,): 1, (Special.TRUE,): 1}
+    twice = Table(table.columns, Counter(table.counts) + Counter(table.counts))
+    assert [total(row, "Cpus", 100) for row in twice] == [20, 0, None, None, None]
+    assert twice.bad_values == {"Cpus": 6}
 
 
 def test_a_literal_is_no_attribute():
