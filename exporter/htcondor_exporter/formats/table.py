@@ -25,6 +25,8 @@ class Query:
 
     Only a number above 0 and within that bound is added, so a reader still sees any other value.
     """
+    limit: int | None = None
+    """At most so many ungrouped jobs; a saved file gives all."""
 
 
 class Special(Enum):
