@@ -38,6 +38,7 @@ groups:
       or label_replace(group by (pool) ({job="htcondor", exported_parent!=""}), "label", "parent", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_phase!=""}), "label", "phase", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_python_version!=""}), "label", "python_version", "", "")
+      or label_replace(group by (pool) ({job="htcondor", exported_query!=""}), "label", "query", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_reason!=""}), "label", "reason", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_result!=""}), "label", "result", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_schedd!=""}), "label", "schedd", "", "")

@@ -6,17 +6,19 @@ import logging
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, redirect_stderr
 from dataclasses import replace
 from pathlib import Path
 
 from htcondor_exporter import __version__
-from htcondor_exporter.runtime.exporter import Exporter
+from htcondor_exporter.runtime.exporter import RELOAD_PATIENCE, Exporter
+from htcondor_exporter.runtime.log_stream import LogStream
 from htcondor_exporter.runtime.systemd import Notifier
 from htcondor_exporter.settings.loading import SettingsError, read_yaml
 from htcondor_exporter.settings.own_log import configure_logging
 from htcondor_exporter.settings.sections import Settings
 from htcondor_exporter.settings.shown import shown_settings
+from htcondor_exporter.sources.background import in_background
 from htcondor_exporter.web.guard import Guard
 from htcondor_exporter.web.routes import Routes
 from htcondor_exporter.web.server import Server
@@ -40,6 +42,18 @@ def web_guard(settings: Settings) -> Guard:
 
 
 def serve(settings: Settings, guard: Guard, load_again: Callable[[], Settings]) -> int:
+    log_stream = LogStream(2)
+    try:
+        with redirect_stderr(log_stream):
+            configure_logging(settings.log)
+            return _serve(settings, guard, load_again, log_stream)
+    finally:
+        log_stream.finish()
+
+
+def _serve(
+    settings: Settings, guard: Guard, load_again: Callable[[], Settings], log_stream: LogStream
+) -> int:
     _tune_interpreter()
     systemd = Notifier()
     pending: set[int] = set()
@@ -58,6 +72,7 @@ def serve(settings: Settings, guard: Guard, load_again: Callable[[], Settings]) 
 
     with closing(Exporter(settings.for_runtime(), settings.state.directory())) as exporter:
         exporter.shown_settings = shown_settings(settings)
+        exporter.log_stream = log_stream
         exporter.step()
         fields = {"version": __version__, "protection": ", ".join(guard.last_good.protections) or "none"}
         for server in servers:
@@ -94,14 +109,15 @@ def _tune_interpreter() -> None:
 
 def _reload(exporter: Exporter, at_start: Settings, load_again: Callable[[], Settings]) -> None:
     try:
-        settings = load_again()
-    except SettingsError as error:
-        _log.error("the settings stay as they were: %s", error)
+        settings = in_background(load_again, "reload").result(RELOAD_PATIENCE)
+        exporter.reconfigure(settings.for_runtime())
+    except (SettingsError, TimeoutError) as error:
+        why = str(error) or f"a file or folder was not read in {RELOAD_PATIENCE} s; is its file system hung?"
+        _log.error("the settings stay as they were: %s", why)
         exporter.reload_failed = True
         return
     configure_logging(settings.log)
     if (settings.web, settings.state) != (at_start.web, at_start.state):
         _log.warning("changes under web and state take effect only at a restart")
-    exporter.reconfigure(settings.for_runtime())
     exporter.shown_settings = shown_settings(replace(settings, web=at_start.web, state=at_start.state))
     _log.info("reloaded the settings")

@@ -28,6 +28,8 @@ class Subscription(Generic[RecordT]):
     """Gives the samples that stand in their place meanwhile."""
     handle_end: Callable[[SourceKey], None] | None = None
     """The source is no longer asked."""
+    name: str = ""
+    """Follows the collector's name in the `query` label. By default, `_on_slots` gives `slots`."""
 
 
 @dataclass

@@ -49,7 +49,8 @@ class Metric:
     kind: ClassVar[str]
 
     def __post_init__(self) -> None:
-        if not self.name.startswith(PREFIX) or self.name.endswith("_total") != (self.kind == "counter"):
+        is_ours = self.name.startswith((PREFIX, "process_"))
+        if not is_ours or self.name.endswith("_total") != (self.kind == "counter"):
             raise ValueError(f"{self.name} is no name for a {self.kind}")
 
     def __call__(self, value: Value, *labels: str) -> Sample:

@@ -1,35 +1,43 @@
-"""The daemon's main loop: tends the sources, saves the state, and only then publishes the metrics."""
+"""The daemon's main loop: checks on the sources, saves the state, and only then publishes the metrics."""
 
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from htcondor_exporter.model.findings import Findings
+from htcondor_exporter.model.metrics import Sample
 from htcondor_exporter.runtime import own_metrics as own
 from htcondor_exporter.runtime.finding_log import FindingLog
-from htcondor_exporter.runtime.health import health_samples, own_families
+from htcondor_exporter.runtime.health import HealthSamples, own_families
 from htcondor_exporter.runtime.hub import Hub
+from htcondor_exporter.runtime.log_stream import LogStream
 from htcondor_exporter.runtime.metrics_page import MetricsPage
 from htcondor_exporter.runtime.options import RuntimeOptions, ShownSetting
+from htcondor_exporter.runtime.process_metrics import process_samples
 from htcondor_exporter.runtime.saver import Saver
 from htcondor_exporter.runtime.state import State, StateFile, empty_state
 from htcondor_exporter.runtime.supervisor import Supervisor
+from htcondor_exporter.sources.background import in_background
 
-_LEAST_STEP = 0.2
-_LONGEST_STEP = 1
-_REST_FACTOR = 20
-"""A large state and page are written less often than the least step allows."""
+STALLED_AFTER = 60
+RELOAD_PATIENCE = 10
+"""How long a reload waits for a file or a folder."""
+
+_SHORTEST_PAUSE = 0.2
+_LONGEST_PAUSE = 1
+_PAUSE_FACTOR = 20
+"""A large state and page are written less often than the shortest pause allows."""
 _QUIET_PAGE_LIFETIME = 5
 """Without news, only times and ages move, and to publish them is most of an idle exporter's work."""
-_HEARTBEAT = 300
-_EXPIRY_SWEEP = 3600
-_RELOAD_GRACE = 5
+_CHECKPOINT_DATING_INTERVAL = 300
+_COUNTER_EXPIRY_INTERVAL = 3600
 _CLOSING_PATIENCE = 3
 
 
 class Exporter:
-    """Call `step` in a loop, from one thread. Any thread may read `page` and `ready`."""
+    """Call `step` in a loop, from one thread. Any thread may read `page`, `ready` and `is_stalled`."""
 
     def __init__(
         self, options: RuntimeOptions, state_dir: Path | None, *, repeat: bool = True, hurried: bool = False
@@ -43,78 +51,98 @@ class Exporter:
         self.state_dir = state_dir
         self.state_saved: bool | None = None
         self.shown_settings: Sequence[ShownSetting] = ()
+        self.log_stream: LogStream | None = None
         self._repeat = repeat
         self._hurried = hurried
         self._progress = threading.Event()
         self._saver = Saver(StateFile(state_dir)) if state_dir else None
+        self._health = HealthSamples()
         self._loaded_at = time.time()
-        self._hold_page_until = 0.0
         self._publish_at = 0.0
-        self._heartbeat_at = time.monotonic() + _HEARTBEAT
-        self._sweep_at = time.monotonic() + _EXPIRY_SWEEP
-        if self._saver:
-            self.watch = self._saver.resume(lambda state: self._watch(options, state))
-        else:
-            self.watch = self._watch(options, empty_state())
+        self._date_checkpoints_at = time.monotonic() + _CHECKPOINT_DATING_INTERVAL
+        self._expire_counters_at = time.monotonic() + _COUNTER_EXPIRY_INTERVAL
+        self._process_samples: list[Sample] = []
+        self._measure_process_at = 0.0
+        self._hub = self._saver.resume(self._new_hub) if self._saver else self._new_hub(empty_state())
+        self.watch = self._new_supervisor(options)
+        self._stepped_at = time.monotonic()
+
+    @property
+    def is_stalled(self) -> bool:
+        """The loop has stopped, so nothing takes old values off the page."""
+        return time.monotonic() - self._stepped_at > STALLED_AFTER
 
     def step(self) -> None:
         """Publish what is new, then wait for more, a second at most."""
+        began = time.thread_time()
+        all_heard = self.watch.tend()
         if self._progress.is_set():
             self._progress.clear()
             self._publish_at = 0
-        began = time.thread_time()
-        has_all = self.watch.tend()
-        self._keep_house()
+        self._do_periodic_work()
         now = time.monotonic()
-        if now >= self._publish_at and (has_all or now >= self._hold_page_until):
-            self._hold_page_until = 0
-            self._publish()
-            is_settled = has_all and self.state_saved is not False
+        if now >= self._publish_at:
+            self._publish(all_heard=all_heard)
+            is_settled = all_heard and self.state_saved is not False
             self._publish_at = now + _QUIET_PAGE_LIFETIME if is_settled else 0
-        self.ready |= has_all
-        rest = min(max(_LEAST_STEP, (time.thread_time() - began) * _REST_FACTOR), _LONGEST_STEP)
-        time.sleep(rest if self.ready else _LEAST_STEP / 10)
-        self._progress.wait(_LONGEST_STEP - rest)
+        self.ready |= all_heard
+        self._stepped_at = time.monotonic()
+        pause = min(max(_SHORTEST_PAUSE, (time.thread_time() - began) * _PAUSE_FACTOR), _LONGEST_PAUSE)
+        time.sleep(pause if self.ready else _SHORTEST_PAUSE / 10)
+        self._progress.wait(_LONGEST_PAUSE - pause)
 
     def reconfigure(self, options: RuntimeOptions) -> None:
-        """Counters and offsets carry over, and the old page stands for a moment while the sources start."""
+        """The sources start anew. Counters and offsets carry over, and each answer stays until its next.
+
+        Raises `TimeoutError`, and changes nothing, if the folder of logs cannot be listed in time.
+        """
+        successor = in_background(partial(self._new_supervisor, options), "reload").result(RELOAD_PATIENCE)
         self.watch.stop()
-        self.options, self.watch = options, self._watch(options, self._final_state())
-        self._hold_page_until = time.monotonic() + _RELOAD_GRACE
+        with self._hub.lock:
+            self._hub.note_running(time.time())
+            self._hub.reconfigure(options.selection, options.caps, time.time())
+            self.options, self.watch = options, successor
+        self._health.bridge_reload()
         self._loaded_at, self.reload_failed = time.time(), False
+        self._progress.set()
 
     def close(self) -> None:
         self.watch.stop()
         if self._saver:
-            self._saver.close(self._final_state(), _CLOSING_PATIENCE)
+            self._hub.note_running(time.time())
+            self._saver.close(self._hub.state(), _CLOSING_PATIENCE)
 
-    def _watch(self, options: RuntimeOptions, state: State) -> Supervisor:
-        hub = Hub(options.selection, options.caps, started=time.time(), state=state, findings=self.findings)
-        return Supervisor(options, hub, self._progress.set, repeat=self._repeat, hurried=self._hurried)
+    def _new_hub(self, state: State) -> Hub:
+        options = self.options
+        return Hub(options.selection, options.caps, started=time.time(), state=state, findings=self.findings)
 
-    def _final_state(self) -> State:
-        self.watch.hub.note_running(time.time())
-        return self.watch.hub.state()
+    def _new_supervisor(self, options: RuntimeOptions) -> Supervisor:
+        return Supervisor(options, self._hub, self._progress.set, repeat=self._repeat, hurried=self._hurried)
 
-    def _keep_house(self) -> None:
+    def _do_periodic_work(self) -> None:
         now = time.monotonic()
-        if now >= self._heartbeat_at:
-            self._heartbeat_at = now + _HEARTBEAT
-            self.watch.hub.note_running(time.time())
-        if now >= self._sweep_at:
-            self._sweep_at = now + _EXPIRY_SWEEP
-            self.watch.hub.expire(time.time())
+        if now >= self._date_checkpoints_at:
+            self._date_checkpoints_at = now + _CHECKPOINT_DATING_INTERVAL
+            self._hub.note_running(time.time())
+        if now >= self._expire_counters_at:
+            self._expire_counters_at = now + _COUNTER_EXPIRY_INTERVAL
+            self._hub.expire(time.time())
+        if now >= self._measure_process_at and self._repeat:
+            self._measure_process_at = now + _QUIET_PAGE_LIFETIME
+            self._process_samples = process_samples()
 
-    def _publish(self) -> None:
-        hub = self.watch.hub
+    def _publish(self, *, all_heard: bool) -> None:
+        hub = self._hub
         with hub.lock:
             families = hub.families()
-            samples = health_samples(self.watch)
+            samples = self._health.samples(self.watch, all_heard=all_heard) + self._process_samples
             state = hub.state() if self._saver else None
         if self._saver and state:
             self.state_saved = self._saver.save(state)
             samples.append(own.STATE_SAVED(self.state_saved))
             samples += [own.RELOAD_SUCCESSFUL(not self.reload_failed), own.RELOAD_TIME(int(self._loaded_at))]
+        if self.log_stream:
+            samples.append(own.LOG_LINES_DROPPED(self.log_stream.dropped))
         page = MetricsPage([*own_families(samples, self.page.families), *families])
         page.render()
         self.page = page

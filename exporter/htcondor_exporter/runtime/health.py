@@ -1,16 +1,61 @@
-"""Says what the exporter can and cannot see."""
+"""Makes the exporter's own series, which say what answers, what does not, and how old each answer is."""
 
 import platform
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from htcondor_exporter import __version__
 from htcondor_exporter.model.metrics import Labels, Metric, Sample, Value
 from htcondor_exporter.runtime import own_metrics as own
-from htcondor_exporter.runtime.hub import BAD_VALUES, Hub
+from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.runtime.metrics_page import Family
 from htcondor_exporter.runtime.series import merged
 from htcondor_exporter.runtime.supervisor import Supervisor
+
+_OF_RUNNING_SOURCES = (
+    own.UP,
+    own.CENTRAL_MANAGER_UP,
+    own.MASTER_UP,
+    own.SCHEDD_UP,
+    own.SOURCE_UP,
+    own.DURATION,
+)
+_LONGEST_BRIDGE = 90
+_AGES_A_SECOND = 400
+_LONGEST_AGES_LIFETIME = 5
+
+
+class HealthSamples:
+    """Adds the answers' ages to `health_samples`, and keeps those samples whole through a reload."""
+
+    def __init__(self) -> None:
+        self._latest: list[Sample] = []
+        self._bridged_until: float | None = None
+        self._ages: list[Sample] = []
+        self._renew_ages_at = 0.0
+
+    def bridge_reload(self) -> None:
+        """Until the new sources have been heard, the last word of the old ones stands, but not for long."""
+        self._bridged_until = self._bridged_until or time.monotonic() + _LONGEST_BRIDGE
+
+    def samples(self, watch: Supervisor, *, all_heard: bool) -> list[Sample]:
+        """Call it with the hub's lock held."""
+        samples, now = health_samples(watch), time.monotonic()
+        if all_heard:
+            self._bridged_until = None
+        elif self._bridged_until and now < self._bridged_until:
+            # Until the configuration has been read again, the scopes and the machine's name are guesses.
+            samples = [each for each in samples if each.metric is not own.INFO]
+            known = {(each.metric, each.labels) for each in samples}
+            bridged = (each for each in self._latest if each.metric in (*_OF_RUNNING_SOURCES, own.INFO))
+            samples += [each for each in bridged if (each.metric, each.labels) not in known]
+        self._latest = samples
+        if now >= self._renew_ages_at:
+            # Every age changes each second, and with a thousand schedds that is much to render.
+            self._ages = list(_ages(watch.hub, now))
+            self._renew_ages_at = now + min(len(self._ages) // _AGES_A_SECOND, _LONGEST_AGES_LIFETIME)
+        return samples + self._ages
 
 
 def health_samples(watch: Supervisor) -> list[Sample]:
@@ -21,7 +66,7 @@ def health_samples(watch: Supervisor) -> list[Sample]:
         own.BUILD_INFO(1, __version__, platform.python_version()),
         *(own.INFO(1, scope, watch.planner.machine) for scope in watch.planner.scopes),
     ]
-    for metric in (own.QUERIES, BAD_VALUES):
+    for metric in own.OWN_COUNTERS:
         samples += [metric(value, *labels) for labels, value in watch.hub.tally.values(metric).items()]
     return samples
 
@@ -45,6 +90,8 @@ def _liveness(watch: Supervisor) -> Iterator[Sample]:
     for key, status in watch.hub.sources.items():
         is_up = status.error is None
         yield own.SOURCE_UP(is_up, *key)
+        if status.reason and status.reason.is_ours:
+            continue
         if key.source == "schedd":
             yield own.SCHEDD_UP(is_up, key.target)
         elif key.source == "collector":
@@ -63,11 +110,21 @@ def _liveness(watch: Supervisor) -> Iterator[Sample]:
         yield own.UP(0)
 
 
+def _ages(hub: Hub, now: float) -> Iterator[Sample]:
+    for hosted in hub.collectors:
+        for (need, key), (received, limit) in hosted.answer_times.items():
+            labels = (*key, hosted.query_names[need])
+            yield own.ANSWER_AGE(int(now - received), *labels)
+            yield own.ANSWER_AGE_LIMIT(limit, *labels)
+
+
 def _collectors(hub: Hub) -> Iterator[Sample]:
     for hosted in hub.collectors:
         name = hosted.collector.name
         for label, count in hosted.folded_values():
             yield own.FOLDED(count, label)
+        for (need, key), reason in hosted.reasons.items():
+            yield own.ANSWER_MISSING(1, *key, hosted.query_names[need], reason.value)
         if not hosted.errors:
             continue
         yield own.SUCCESS(hosted.error is None, name)

@@ -1,23 +1,31 @@
-"""One collector at work: its latest samples from each source, its tally and its families."""
+"""Runs one collector: keeps its latest samples from each source with their age, and makes its families."""
 
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from htcondor_exporter.model.collector import Collector, Context, Subscription
+from htcondor_exporter.model.collector import Collector, Context, Options, Subscription
 from htcondor_exporter.model.metrics import Labels, Metric, Sample, Value
 from htcondor_exporter.runtime.metrics_page import Family
 from htcondor_exporter.runtime.series import folded, merged
 from htcondor_exporter.runtime.state import CollectorState
-from htcondor_exporter.sources.base import Need, SourceError, SourceKey
+from htcondor_exporter.sources.base import Need, Reason, SourceError, SourceKey
+from htcondor_exporter.sources.needs import AdNeed, DaemonAd
 
 _log = logging.getLogger(__name__)
 
 _Origin = tuple[Need[Any], SourceKey]
+
+
+class AnswerTime(NamedTuple):
+    received: float
+    """On the monotonic clock."""
+    age_limit: float
 
 
 class HostedCollector:
@@ -28,6 +36,11 @@ class HostedCollector:
         }
         self.errors: dict[_Origin, str | None] = {}
         """The latest outcome of each need at each source that has been heard."""
+        self.reasons: dict[_Origin, Reason] = {}
+        """Of the errors that stand."""
+        self.answer_times: dict[_Origin, AnswerTime] = {}
+        """Of the last good answers, also after their values have left."""
+        self.query_names = {need: _query_name(collector, each) for need, each in self.subscriptions.items()}
         self.last_success: float | None = None
         self._context = context
         self._caps = caps
@@ -42,31 +55,73 @@ class HostedCollector:
     def error(self) -> str | None:
         return next(filter(None, self.errors.values()), None)
 
-    def handle(self, need: Need[Any], key: SourceKey, record: object, now: float) -> None:
-        """Hand over a record, or the `SourceError` that came in its place."""
+    def runs_with(self, options: Options, caps: Mapping[str, int]) -> bool:
+        return (options, caps) == (self._context.options, self._caps)
+
+    def handle(
+        self, need: Need[Any], key: SourceKey, record: object, now: float, age_limit: float | None = None
+    ) -> bool:
+        """Hand over a record, or the `SourceError` that came in its place. False if the collector raised."""
         subscription, origin = self.subscriptions[need], (need, key)
         self._context.tally.now = now
         self._state = None
         try:
             if isinstance(record, SourceError):
-                self._replace(origin, subscription.handle_failure(key) if subscription.handle_failure else ())
-                self.errors[origin] = f"{key}: {record}"
-            else:
-                self._replace(origin, subscription.handle(record) or ())
-                self.errors[origin] = None
+                stand_ins = list(subscription.handle_failure(key)) if subscription.handle_failure else []
+                # They would blame a daemon that was never asked.
+                self._replace(origin, () if record.reason.is_ours else stand_ins)
+                self.errors[origin], self.reasons[origin] = f"{key}: {record}", record.reason
+                return True
+            self._replace(origin, subscription.handle(record) or ())
         except Exception as error:
             self._replace(origin, ())
             fault = f"{key}: a fault in the exporter ({type(error).__name__})"
             if self.errors.get(origin) != fault:
                 _log.exception("the %s collector failed on %s", self.collector.name, key)
-            self.errors[origin] = fault
+            self.errors[origin], self.reasons[origin] = fault, Reason.FAULT
+            return False
+        self.errors[origin] = None
+        self.reasons.pop(origin, None)
+        if age_limit is not None:
+            self.answer_times[origin] = AnswerTime(time.monotonic(), age_limit)
+        return True
+
+    def too_old(self) -> list[tuple[_Origin, float]]:
+        """The answers that are past their age limit and still on the page, each with that limit."""
+        now = time.monotonic()
+        return [
+            (origin, limit)
+            for origin, (received, limit) in self.answer_times.items()
+            if now - received > limit and origin not in self.reasons
+        ]
 
     def forget(self, need: Need[Any], key: SourceKey) -> None:
         self._replace((need, key), ())
-        self.errors.pop((need, key), None)
+        for by_origin in (self.errors, self.reasons, self.answer_times):
+            by_origin.pop((need, key), None)
         if handle_end := self.subscriptions[need].handle_end:
             handle_end(key)
             self._state = None
+
+    def take_over(self, before: "HostedCollector") -> None:
+        """Serve the answers of the same collector under its old settings, until new ones replace them."""
+        needs = self._needs_by_description()
+        successors = {need: needs.get(known) for known, need in before._needs_by_description().items()}
+        metrics = {(metric.name, metric.labels): metric for metric in self.collector.metrics}
+        self.last_success = before.last_success
+        for old, error in before.errors.items():
+            if not (need := successors.get(old[0])):
+                continue
+            origin = (need, old[1])
+            self.errors[origin] = error
+            if old in before.reasons:
+                self.reasons[origin] = before.reasons[old]
+            if old in before.answer_times:
+                self.answer_times[origin] = before.answer_times[old]
+            for old_metric, copied in before._copied.items():
+                if old in copied and (metric := metrics.get((old_metric.name, old_metric.labels))):
+                    self._copied[metric][origin] = copied[old]
+                    self._origins.add(origin)
 
     def expire(self, now: float) -> None:
         self._context.tally.expire(now)
@@ -97,6 +152,12 @@ class HostedCollector:
             )
         return self._state
 
+    def _needs_by_description(self) -> dict[tuple[object, ...], Need[Any]]:
+        return {
+            (type(need), name, need.daemon if isinstance(need, DaemonAd) else ""): need
+            for need, name in self.query_names.items()
+        }
+
     def _replace(self, origin: _Origin, samples: Iterable[Sample]) -> None:
         by_metric: defaultdict[Metric, list[tuple[Labels, Value]]] = defaultdict(list)
         for metric, labels, value in samples:
@@ -115,3 +176,11 @@ class HostedCollector:
                 self._families.pop(metric, None)
             if series:
                 self._copied[metric][origin] = series
+
+
+def _query_name(collector: Collector, subscription: Subscription[Any]) -> str:
+    """Empty for a need that is no query, since its source answers all of them at once."""
+    if not isinstance(subscription.need, AdNeed | DaemonAd):
+        return ""
+    handler = getattr(subscription.handle, "func", subscription.handle)  # Through a `partial`.
+    return f"{collector.name}.{subscription.name or handler.__name__.lstrip('_').removeprefix('on_')}"

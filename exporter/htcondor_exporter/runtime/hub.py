@@ -1,5 +1,6 @@
-"""Where sources meet collectors. The daemon and a replay both work through it."""
+"""Hands each source's records to the collectors that want them, for the daemon and for a replay."""
 
+import logging
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,26 +11,24 @@ import msgspec
 from htcondor_exporter.formats.table import Query
 from htcondor_exporter.model.collector import Collector, Context, Options
 from htcondor_exporter.model.findings import Findings
-from htcondor_exporter.model.metrics import Counter
-from htcondor_exporter.model.tally import Series, Tally
+from htcondor_exporter.model.tally import Tally
 from htcondor_exporter.runtime.hosted import HostedCollector
 from htcondor_exporter.runtime.metrics_page import Family
+from htcondor_exporter.runtime.own_metrics import BAD_VALUES as BAD_VALUES
+from htcondor_exporter.runtime.own_metrics import COLLECTOR_FAULTS, OWN_COUNTERS
+from htcondor_exporter.runtime.restore import restored_collector, restored_tally
 from htcondor_exporter.runtime.state import (
     FORMAT_VERSION,
     CollectorState,
     SourceState,
     State,
-    StateError,
     empty_state,
 )
-from htcondor_exporter.sources.base import Delivery, Fix, Need, Saved, SourceError, SourceKey
+from htcondor_exporter.sources.base import Delivery, Fix, Need, Reason, Saved, SourceError, SourceKey
+from htcondor_exporter.sources.files.needs import Batch, FileActivity
 from htcondor_exporter.sources.needs import AdNeed, Answer
 
-BAD_VALUES = Counter(
-    "htcondor_exporter_bad_values_total",
-    "Times that an ad's attribute was missing, of the wrong type or not UTF-8, and was left out of a metric.",
-    ("collector", "attribute"),
-)
+_log = logging.getLogger(__name__)
 
 _OWN_STATE = "exporter"
 _CHECKPOINT_LIFETIME = 30 * 24 * 3600
@@ -46,6 +45,7 @@ class SourceStatus:
     error: str | None = None
     duration: float = 0
     last_success: float | None = None
+    reason: Reason | None = None
 
 
 class Failure(NamedTuple):
@@ -67,29 +67,43 @@ class Hub:
         state: State | None = None,
         findings: Findings | None = None,
     ) -> None:
-        """Raises `StateError` if a part of `state` is not what its collector saved."""
         state = state or empty_state()
         self.lock = threading.RLock()
         self.findings = findings or Findings()
         self.sources: dict[SourceKey, SourceStatus] = {}
         """The sources that have finished a round."""
         self.last_failures: dict[SourceKey | Need[Any], Failure] = {}
-        self._idle_collectors = state.collectors
-        self._checkpoints = dict(state.sources)
+        self.tally = restored_tally(
+            _OWN_STATE, state.collectors.get(_OWN_STATE, CollectorState()), caps, OWN_COUNTERS
+        )
+        """The exporter's own counters."""
         self.collectors: list[HostedCollector] = []
-        try:
-            self.tally = _tally(caps, state.collectors.get(_OWN_STATE, CollectorState()))
-            """The exporter's own counters."""
+        self._hosts: dict[Need[Any], HostedCollector] = {}
+        self._idle_collectors = state.collectors
+        """The saved states of those that are off."""
+        self._checkpoints = dict(state.sources)
+        self.reconfigure(selection, caps, started)
+
+    def reconfigure(self, selection: Selection, caps: Mapping[str, int], now: float) -> None:
+        """Stop the sources first. A collector whose settings have not changed goes on untouched."""
+        with self.lock:
+            saved = self.state().collectors
+            running = {type(hosted.collector): hosted for hosted in self.collectors}
+            collectors = []
             for collector_type, options in selection.items():
-                saved = state.collectors.get(collector_type.name, CollectorState())
-                context = Context(options, _tally(caps, saved), self.findings, started, bytes(saved.memory))
-                collector = collector_type(context)
-                if misfit := next((m for m in collector.metrics if not context.tally.fits(m)), None):
-                    raise StateError(f"{misfit.name} has other labels or buckets there")
-                self.collectors.append(HostedCollector(collector, context, caps))
-        except msgspec.DecodeError as error:
-            raise StateError(str(error)) from error
-        self._hosts = {need: hosted for hosted in self.collectors for need in hosted.subscriptions}
+                hosted = before = running.get(collector_type)
+                if not (hosted and hosted.runs_with(options, caps)):
+                    state = saved.get(collector_type.name, CollectorState())
+                    hosted = self._host(collector_type, options, caps, state, now)
+                    if before:
+                        hosted.take_over(before)
+                collectors.append(hosted)
+            names = {hosted.collector.name for hosted in collectors}
+            self._idle_collectors = {name: state for name, state in saved.items() if name not in names}
+            self._hosts = {need: hosted for hosted in collectors for need in hosted.subscriptions}
+            self.collectors = collectors
+            self.sources.clear()
+            self.last_failures.clear()
 
     @property
     def needs(self) -> Sequence[Need[Any]]:
@@ -99,19 +113,37 @@ class Hub:
         with self.lock:
             return need.queries(daemon_name) if callable(need.queries) else need.queries
 
-    def deliver(self, key: SourceKey, delivery: Delivery, now: float) -> None:
+    def deliver(self, key: SourceKey, delivery: Delivery, now: float, age_limit: float | None = None) -> None:
+        """`drop_old_answers` takes the records' values off the page after `age_limit` seconds."""
         with self.lock:
             self.tally.now = now
+            lost = None
             for need, record in delivery.records.items():
                 hosted = self._hosts[need]
-                hosted.handle(need, key, record, now)
+                if not hosted.handle(need, key, record, now, age_limit):
+                    self.tally.add(COLLECTOR_FAULTS, hosted.collector.name)
+                    if isinstance(record, Batch) and (record.entries or record.lines):
+                        lost = record
                 if isinstance(record, SourceError):
                     self.last_failures[need] = Failure(now, key, str(record), record.fix)
                 for table in record.tables if isinstance(record, Answer) else ():
                     for attribute, count in table.bad_values.items():
                         self.tally.add(BAD_VALUES, hosted.collector.name, attribute, amount=count)
+            if lost:
+                self._report_gap(key, lost, delivery.records, now)
             if delivery.checkpoint is not None:
                 self._checkpoints[str(key)] = SourceState(now, msgspec.Raw(delivery.checkpoint))
+
+    def drop_old_answers(self, now: float) -> bool:
+        """Fail each answer that is past its age limit, whatever its source is doing. True if any was."""
+        with self.lock:
+            old = [answer for hosted in self.collectors for answer in hosted.too_old()]
+            for (need, key), limit in old:
+                error = SourceError(f"its last answer is over {limit:g} s old", reason=Reason.TOO_OLD)
+                self.deliver(key, Delivery({need: error}), now)
+            for key in {key for (_, key), _ in old}:
+                _log.error("%s: an answer has grown too old, and its values have left the page", key)
+            return bool(old)
 
     def fail(self, key: SourceKey, needs: Iterable[Need[Any]], error: SourceError, now: float) -> None:
         with self.lock:
@@ -137,6 +169,14 @@ class Hub:
             self.last_failures.pop(key, None)
             for need in needs:
                 self._hosts[need].forget(need, key)
+
+    def forget_all_but(self, asked: Mapping[SourceKey, Sequence[Need[Any]]]) -> None:
+        """Drop what remains of the sources that a reload has not started again."""
+        with self.lock:
+            for hosted in self.collectors:
+                for need, key in list(hosted.errors):
+                    if need not in asked.get(key, ()):
+                        hosted.forget(need, key)
 
     def saved(self, key: SourceKey, now: float) -> Saved | None:
         with self.lock:
@@ -171,6 +211,21 @@ class Hub:
             collectors = self._idle_collectors | running | {_OWN_STATE: own}
             return State(FORMAT_VERSION, collectors, dict(self._checkpoints))
 
+    def _host(
+        self,
+        collector_type: type[Collector],
+        options: Options,
+        caps: Mapping[str, int],
+        saved: CollectorState,
+        started: float,
+    ) -> HostedCollector:
+        def context(tally: Tally, memory: bytes | None) -> Context:
+            return Context(options, tally, self.findings, started, memory)
 
-def _tally(caps: Mapping[str, int], saved: CollectorState) -> Tally:
-    return Tally(caps, msgspec.json.decode(saved.counters, type=dict[str, list[Series]]))
+        return HostedCollector(*restored_collector(collector_type, saved, caps, context), caps)
+
+    def _report_gap(self, key: SourceKey, lost: Batch[Any], needs: Iterable[Need[Any]], now: float) -> None:
+        """The checkpoint moves past lines that a collector failed on, since the others have counted them."""
+        for need in needs:
+            if isinstance(need, FileActivity) and (need, key) not in self._hosts[need].reasons:
+                self._hosts[need].handle(need, key, Batch(lost.file, lost.path, lost.time, gaps=1), now)

@@ -1,7 +1,7 @@
 """The metrics that are always there: what answers, what does not, and how the exporter itself fares."""
 
 from htcondor_exporter.model.metrics import Counter, Gauge
-from htcondor_exporter.runtime.hub import BAD_VALUES
+from htcondor_exporter.runtime import process_metrics
 
 UP = Gauge(
     "htcondor_up",
@@ -30,12 +30,45 @@ LAST_SUCCESS = Gauge(
     "When a round last ended with all of the collector's needs met.",
     ("collector",),
 )
+_ANSWER = ("source", "target", "query")
+ANSWER_AGE = Gauge(
+    "htcondor_exporter_answer_age_seconds",
+    "Time since this query was last answered. `query` is empty for a file, a disk and /proc.",
+    _ANSWER,
+    merge=max,
+)
+ANSWER_AGE_LIMIT = Gauge(
+    "htcondor_exporter_answer_age_limit_seconds",
+    "The age at which the values of the last answer leave the page.",
+    _ANSWER,
+    merge=max,
+)
+ANSWER_MISSING = Gauge(
+    "htcondor_exporter_answer_missing",
+    "1 while this query's values are absent, and why: error, no_answer, too_old, stuck, no_worker or fault.",
+    (*_ANSWER, "reason"),
+    merge=max,
+)
 INFO = Gauge("htcondor_exporter_info", "1 for each scope that is on: host or pool.", ("scope", "machine"))
 BUILD_INFO = Gauge(
     "htcondor_exporter_build_info", "The versions that the exporter runs with.", ("version", "python_version")
 )
 QUERIES = Counter(
     "htcondor_exporter_queries_total", "Queries that the exporter has sent, retries included.", ("daemon",)
+)
+BAD_VALUES = Counter(
+    "htcondor_exporter_bad_values_total",
+    "Times that an ad's attribute was missing, of the wrong type or not UTF-8, and was left out of a metric.",
+    ("collector", "attribute"),
+)
+COLLECTOR_FAULTS = Counter(
+    "htcondor_exporter_collector_faults_total",
+    "Answers and batches of lines that a bug in this collector kept from being counted.",
+    ("collector",),
+)
+LOG_LINES_DROPPED = Counter(
+    "htcondor_exporter_log_lines_dropped_total",
+    "Lines of the exporter's own log that were dropped, because its standard error did not take them.",
 )
 FOLDED = Gauge(
     "htcondor_exporter_folded_values",
@@ -54,6 +87,8 @@ RELOAD_TIME = Gauge(
     "htcondor_exporter_config_last_reload_success_timestamp_seconds", "When the settings in force were read."
 )
 
+OWN_COUNTERS = (QUERIES, BAD_VALUES, COLLECTOR_FAULTS)
+"""Those that are saved with the state."""
 OWN_METRICS = (
     UP,
     CENTRAL_MANAGER_UP,
@@ -63,12 +98,16 @@ OWN_METRICS = (
     SUCCESS,
     DURATION,
     LAST_SUCCESS,
+    ANSWER_AGE,
+    ANSWER_AGE_LIMIT,
+    ANSWER_MISSING,
     INFO,
     BUILD_INFO,
-    QUERIES,
-    BAD_VALUES,
+    *OWN_COUNTERS,
+    LOG_LINES_DROPPED,
     FOLDED,
     STATE_SAVED,
     RELOAD_SUCCESSFUL,
     RELOAD_TIME,
+    *process_metrics.METRICS,
 )

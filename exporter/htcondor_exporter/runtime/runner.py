@@ -7,17 +7,21 @@ from collections.abc import Callable
 from typing import Any
 
 from htcondor_exporter.runtime.hub import Hub, SourceStatus
-from htcondor_exporter.sources.base import Need, Source, SourceError
+from htcondor_exporter.sources.base import Delivery, Need, Reason, Source, SourceError
 
 _log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, source: Source, hub: Hub, on_progress: Callable[[], None]) -> None:
+    def __init__(
+        self, source: Source, hub: Hub, on_progress: Callable[[], None], timeout: float = 30
+    ) -> None:
         self.source = source
         self._hub = hub
         self._on_progress = on_progress
+        self._timeout = timeout
         self._stopped = threading.Event()
+        self._was_stuck = False
         self._began = 0.0
         self._last_progress: float | None = None
         self._answered: set[Need[Any]] = set()
@@ -32,11 +36,14 @@ class Runner:
             self._stopped.set()
 
     def fail_if_stuck(self, limit: float) -> None:
+        limit = limit * (1 if self.source.may_hang else 2) + self.source.longest_step
         with self._hub.lock:
             since = self._last_progress
-            if self.source.may_hang and since is not None and time.monotonic() - since > limit:
+            if since is not None and time.monotonic() - since > limit:
                 self._answered.clear()
-                self._finish(SourceError(f"stuck for over {limit:g} s; is its file system hung?"))
+                self._was_stuck = True
+                text = f"stuck for over {limit:g} s; is its file system hung?"
+                self._finish(SourceError(text, reason=Reason.STUCK))
                 self._on_progress()
 
     def _run(self, repeat: bool) -> None:
@@ -54,11 +61,14 @@ class Runner:
         # A first round is news, and so is the one after a failure.
         has_news = self.source.key not in self._hub.sources or bool(self._errors)
         try:
+            if self._was_stuck:
+                self._was_stuck = False
+                self.source.start_over()
             for delivery in self.source.poll():
                 with self._hub.lock:
                     if self._stopped.is_set():
                         return
-                    self._hub.deliver(self.source.key, delivery, time.time())
+                    self._hub.deliver(self.source.key, delivery, time.time(), self._age_limit(delivery))
                     self._answered.update(delivery.records)
                     self._last_progress = time.monotonic()
                     for need, record in delivery.records.items():
@@ -67,14 +77,19 @@ class Runner:
                     has_news = True
                     self._on_progress()
         except SourceError as failure:
-            error = failure
+            # Its traceback holds this frame, and the two would keep the round's records until a collection.
+            error = failure.with_traceback(None)
         except Exception as fault:
-            error = SourceError(f"a fault in the exporter ({type(fault).__name__})")
+            error = SourceError(f"a fault in the exporter ({type(fault).__name__})", reason=Reason.FAULT)
             if self._errors.get(None) != str(error) and not self._stopped.is_set():
                 _log.exception("%s failed", self.source.key)
         self._finish(error)
         if has_news or error:
             self._on_progress()
+
+    def _age_limit(self, delivery: Delivery) -> float:
+        """One answer may be missed, and the next may take all of its time."""
+        return 2 * max(delivery.next_in, self.source.interval) + self._timeout + self.source.longest_step
 
     def _finish(self, error: SourceError | None) -> None:
         key, needs, now = self.source.key, self.source.needs, time.time()
@@ -85,7 +100,9 @@ class Runner:
             if error:
                 self._hub.fail(key, [need for need in needs if need not in self._answered], error, now)
             duration = time.monotonic() - self._began
-            status = SourceStatus(needs, str(error) if error else None, duration)
+            status = SourceStatus(
+                needs, str(error) if error else None, duration, reason=error.reason if error else None
+            )
             self._hub.finish_round(key, status, self._answered, now)
             self._report(None, error)
 

@@ -1,4 +1,4 @@
-"""Starts and stops the sources as the plan changes, and fails those that are stuck."""
+"""Starts and stops the sources as the plan changes, and fails those that are stuck or behind."""
 
 import logging
 import time
@@ -20,7 +20,7 @@ from htcondor_exporter.sources.proc.source import ProcessSource
 _log = logging.getLogger(__name__)
 
 # A busy machine can keep a healthy thread waiting for longer than a short timeout.
-_LEAST_PATIENCE = 5
+_LEAST_PATIENCE = 10
 _DISCOVERY = SourceKey("discovery")
 
 
@@ -47,6 +47,7 @@ class Supervisor:
         self._scopes: dict[str, str] = {}
         self._running: dict[SourceKey, tuple[Runner, Hashable]] = {}
         self._without_targets: Sequence[Need[Any]] = ()
+        self._has_heard_all = False
 
     def tend(self) -> bool:
         """Start and stop sources as the plan changes. True if each has finished a round."""
@@ -56,8 +57,16 @@ class Supervisor:
                 self._follow_plan()
             for runner, _ in self._running.values():
                 runner.fail_if_stuck(self._patience)
+            if self._repeat and self.hub.drop_old_answers(time.time()):
+                self._on_progress()
             self._fail_needs_without_targets()
-            return self._running.keys() <= self.hub.sources.keys()
+            all_heard = self._running.keys() <= self.hub.sources.keys()
+            if all_heard and not self._has_heard_all:
+                self._has_heard_all = True
+                asked = {source.key: source.needs for source in self.sources}
+                self.hub.forget_all_but(asked | {_DISCOVERY: self._without_targets})
+                self._on_progress()
+            return all_heard
 
     @property
     def sources(self) -> list[Source]:
@@ -93,10 +102,12 @@ class Supervisor:
         for key, (runner, recipe) in list(self._running.items()):
             if key not in plan or plan[key].recipe != recipe:
                 runner.stop()
-                self.hub.forget(key, runner.source.needs)
+                # What its successor answers too stays until then, or until it is too old.
+                kept = plan[key].source.needs if key in plan else ()
+                self.hub.forget(key, [need for need in runner.source.needs if need not in kept])
                 del self._running[key]
         for key in plan.keys() - self._running.keys():
-            runner = Runner(plan[key].source, self.hub, self._on_progress)
+            runner = Runner(plan[key].source, self.hub, self._on_progress, self._patience)
             self._running[key] = runner, plan[key].recipe
             runner.start(repeat=self._repeat)
         scopes = {

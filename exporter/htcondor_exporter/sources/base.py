@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import Any, Generic, NamedTuple, TypeVar
 
 RecordT = TypeVar("RecordT")
@@ -23,12 +24,29 @@ class FixStep:
 Fix = tuple[FixStep, ...]
 
 
+class Reason(StrEnum):
+    """Why an answer is missing: the `reason` label."""
+
+    ERROR = auto()
+    NO_ANSWER = auto()
+    TOO_OLD = auto()
+    STUCK = auto()
+    NO_WORKER = auto()
+    FAULT = auto()
+
+    @property
+    def is_ours(self) -> bool:
+        """The exporter did not get to ask, so this says nothing about the daemon."""
+        return self not in (Reason.ERROR, Reason.NO_ANSWER)
+
+
 class SourceError(Exception):
     """A failure outside the exporter. Its text is one line for an admin, and holds no secret."""
 
-    def __init__(self, text: str, fix: Fix = ()) -> None:
+    def __init__(self, text: str, fix: Fix = (), *, reason: Reason = Reason.ERROR) -> None:
         super().__init__(text)
         self.fix = fix
+        self.reason = reason
 
 
 class SourceKey(NamedTuple):
@@ -58,6 +76,11 @@ class Delivery:
     """JSON from which the source can resume; `None` leaves the last one in place."""
     is_news: bool = True
     """False for one that only says that nothing has happened, which can wait for the next page."""
+    next_in: float = 0
+    """Seconds until these needs are answered again, where that is longer than the source's interval.
+
+    Their values leave the page after twice that time and one time-out, unless a newer answer has come.
+    """
 
 
 class Source(ABC):
@@ -69,11 +92,16 @@ class Source(ABC):
     interval: float
     """Seconds from the start of one round to the next; read after each round."""
     may_hang = True
-    """It has no deadline of its own, so the runtime fails it when a round stops making progress."""
+    """It has no deadlines of its own, so it is stuck after one time-out without a delivery, not two."""
+    longest_step: float = 0
+    """Seconds that it may work between two deliveries, beyond those time-outs."""
 
     @abstractmethod
     def poll(self) -> Iterator[Delivery]:
         """Do one round. Raising `SourceError` fails every need that the round has not answered."""
+
+    def start_over(self) -> None:  # noqa: B027
+        """It was stuck and its answers have left the page, so the coming round should give them all."""
 
     def withdraw(self) -> None:  # noqa: B027
         """Take back what it has put in the pool. Called at a stop, from another thread than `poll`."""

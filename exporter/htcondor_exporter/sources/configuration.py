@@ -16,6 +16,7 @@ from htcondor_exporter.sources.layout import Layout, LocalDaemon
 _log = logging.getLogger(__name__)
 
 _REREAD_AFTER = 600
+_READ_TIMEOUT = 30
 # The logs wait for the first layout, so a frozen daemon must not hold it up for long.
 _CONFIRM_TIMEOUT = 3
 _NOTHING_TO_WATCH = (
@@ -32,6 +33,7 @@ class ConfigurationSource(Source):
     key = SourceKey("config")
     needs = ()
     may_hang = False
+    longest_step = _READ_TIMEOUT
 
     def __init__(self, client: Client, saved: Saved | None, *, required: bool, interval: float) -> None:
         self.interval = interval
@@ -51,7 +53,10 @@ class ConfigurationSource(Source):
     def poll(self) -> Iterator[Delivery]:
         if time.monotonic() >= self._reread_at or self._stamps != self._address_stamps():
             self._reread()
-        self._unconfirmed = [local for local in self._unconfirmed if not self._confirm(local)]
+        for local in list(self._unconfirmed):
+            yield Delivery(is_news=False)  # Each silent daemon takes a while, and this source is not stuck.
+            if self._confirm(local):
+                self._unconfirmed.remove(local)
         daemons = tuple(self._answers.get(_identity(local), local) for local in self._configured.daemons)
         before, self.layout = self.layout, msgspec.structs.replace(self._configured, daemons=daemons)
         if self.layout != before:
@@ -59,7 +64,7 @@ class ConfigurationSource(Source):
 
     def _reread(self) -> None:
         self._reread_at = 0
-        configured = self._client.call(ReadConfiguration(), Budget(30)) or Layout("")
+        configured = self._client.call(ReadConfiguration(), Budget(_READ_TIMEOUT)) or Layout("")
         if self._required and not configured.daemons:
             raise SourceError(_NOTHING_TO_WATCH)
         self._configured = configured

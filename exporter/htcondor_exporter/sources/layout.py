@@ -1,11 +1,16 @@
 """What HTCondor's configuration says about this machine."""
 
+import os
 from collections.abc import Iterator
-from pathlib import Path
 
 import msgspec
 
 from htcondor_exporter.sources.base import SourceError
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    """A FIFO in a file's place would block for ever, even once the file is back."""
+    return os.open(path, flags | os.O_NONBLOCK)
 
 
 class LocalDaemon(msgspec.Struct, frozen=True):
@@ -24,7 +29,8 @@ class LocalDaemon(msgspec.Struct, frozen=True):
 
     def address(self) -> str:
         try:
-            first_line = Path(self.address_file).read_text(errors="replace").partition("\n")[0].strip()
+            with open(self.address_file, errors="replace", opener=_open_without_waiting) as file:
+                first_line = file.readline().strip()
         except FileNotFoundError as error:
             raise SourceError(f"the {self.daemon} is not running: {self.address_file} is absent") from error
         except OSError as error:

@@ -46,7 +46,7 @@ class AdNeed(Need[Answer]):
     """A function is given the daemon's name before each round, and may read the collector's memory."""
     pace: Pace = Pace.REGULAR
     urgent: bool = False
-    """A long queue does not slow it. It still waits while a slow daemon rests."""
+    """A cheap query that is sent in every round. It never rests, and never waits for the costly ones."""
 
 
 QueriesOf = Callable[[AdNeed, str], Sequence[Query]]

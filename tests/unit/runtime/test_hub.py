@@ -1,6 +1,7 @@
 """The rules that hold for every collector, shown on a small one."""
 
 import shutil
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -8,13 +9,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client.openmetrics.parser import text_string_to_metric_families as parse_openmetrics
 
+from htcondor_exporter.collectors.logs.collector import Logs
+from htcondor_exporter.model.caps import DEFAULT_CAPS
 from htcondor_exporter.model.collector import Collector, Options, Subscription
 from htcondor_exporter.model.findings import FindingKind, Findings, Severity
 from htcondor_exporter.model.metrics import Counter, Gauge, Histogram
+from htcondor_exporter.runtime import hosted
 from htcondor_exporter.runtime import metrics_page as published
 from htcondor_exporter.runtime.hub import Hub, SourceStatus
-from htcondor_exporter.runtime.state import CollectorState, State, StateError, StateFile
+from htcondor_exporter.runtime.own_metrics import COLLECTOR_FAULTS
+from htcondor_exporter.runtime.state import State, StateError, StateFile
 from htcondor_exporter.sources.base import Delivery, Need, SourceError, SourceKey
+from htcondor_exporter.sources.files.feed import feed_for
+from htcondor_exporter.sources.files.needs import FileKind, FileSpec, LogMessages
 from lab import Page
 
 DAY = 86_400
@@ -142,18 +149,83 @@ def test_a_file_that_is_no_state_is_refused(tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    "part",
+    ("name", "misfit"),
     [
-        {"memory": b'{"rounds": "many"}'},
-        {"counters": b'{"htcondor_seen_total": [[["too", "many"], 1, 0]]}'},
-        {"counters": b'{"htcondor_sizes": [[[], 1, 0]]}'},
-        {"counters": b'{"htcondor_sizes": [[[], [[1, 2], 3], 0]]}'},
+        ("htcondor_seen_total", [[["too", "many"], 1, 0]]),
+        ("htcondor_seen_total", [[["alice"], "many", 0]]),
+        ("htcondor_seen_total", None),
+        ("htcondor_sizes", [[[], 1, 0]]),
+        ("htcondor_sizes", [[[], [[1, 2], 3], 0]]),
+        ("rounds", "many"),
     ],
 )
-def test_a_state_whose_parts_do_not_fit_is_refused(part):
-    saved = CollectorState(**{name: msgspec.Raw(text) for name, text in part.items()})
-    with pytest.raises(StateError):
-        make_hub(state=State(1, {"small": saved}))
+def test_a_saved_part_that_does_not_fit_starts_again_alone(caplog, name, misfit):
+    hub = make_hub()
+    deliver(hub, "a", {"alice": 5}, checkpoint=b"7")
+    state = msgspec.json.decode(msgspec.json.encode(hub.state()))
+    state["collectors"]["small"]["memory" if name == "rounds" else "counters"][name] = misfit
+    resumed = make_hub(state=msgspec.json.decode(msgspec.json.encode(state), type=State))
+
+    assert {
+        "htcondor_seen_total": page(resumed).sum("htcondor_seen_total"),
+        "htcondor_sizes": page(resumed).value("htcondor_sizes_sum"),
+        "rounds": resumed.collectors[0].collector.memory.rounds,
+    } == {"htcondor_seen_total": 5, "htcondor_sizes": 5, "rounds": 1} | {name: 0}
+    assert resumed.saved(SourceKey("schedd", "a"), 0).checkpoint == b"7"
+    (warning,) = caplog.records
+    assert name in warning.getMessage()
+
+
+def test_an_answer_leaves_at_its_age_limit_whatever_its_source_does(monkeypatch):
+    hub, clock = make_hub(), SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(hosted, "time", clock)
+    for schedd, limit in (("a", 90), ("b", 630)):
+        hub.deliver(SourceKey("schedd", schedd), Delivery({NEED: (schedd, {"alice": 1})}), 0, limit)
+
+    clock.monotonic = lambda: 90
+    assert not hub.drop_old_answers(0)
+    clock.monotonic = lambda: 91
+    assert [hub.drop_old_answers(0), hub.drop_old_answers(0)] == [True, False]
+    assert page(hub).by("htcondor_jobs", "schedd") == {"b": 1}
+    assert page(hub).sum("htcondor_seen_total") == 2
+    assert hub.collectors[0].reasons == {(NEED, SourceKey("schedd", "a")): "too_old"}
+
+    deliver(hub, "a", {"alice": 3})
+    assert page(hub).by("htcondor_jobs", "schedd") == {"a": 3, "b": 1}
+    assert hub.collectors[0].error is None
+
+
+@pytest.mark.parametrize("cap", [10, 1], ids=["same settings", "other settings"])
+def test_a_reload_keeps_each_answer_with_its_age_until_its_source_proves_gone(cap):
+    hub = make_hub()
+    for schedd in "ab":
+        hub.deliver(SourceKey("schedd", schedd), Delivery({NEED: (schedd, {"u1": 1, "u2": 2})}), 0, 90)
+    times = dict(hub.collectors[0].answer_times)
+
+    hub.reconfigure({Small: Options()}, {"user": cap}, 1)
+    assert page(hub).by("htcondor_jobs", "user") == {"u1" if cap > 1 else "__other__": 2, "u2": 4}
+    assert page(hub).sum("htcondor_seen_total") == 6
+    assert hub.collectors[0].answer_times == times
+    hub.forget_all_but({SourceKey("schedd", "a"): [NEED]})
+    assert page(hub).by("htcondor_jobs", "schedd") == {"a": 3}
+
+
+def test_lines_that_a_collector_fails_on_are_a_gap():
+    class Faulty(Collector):
+        name, metrics = "faulty", ()
+
+        def subscriptions(self):
+            yield Subscription(LogMessages(), lambda batch: 1 / 0 if batch.lines else None)
+
+    hub = Hub({Faulty: Options(), Logs: Logs.options_type()}, DEFAULT_CAPS, started=1)
+    feed = feed_for(FileSpec(FileKind.DAEMON_LOG, "SchedLog", "SchedLog"), hub.needs, [], None)
+    for text in (b"12/25/26 11:00:00 (pid:1) Job 1.0 put on hold: by hand\n", b""):
+        reading = feed.reader("SchedLog").feed(text, 0)
+        hub.deliver(SourceKey("log", "SchedLog"), Delivery(feed.batches("SchedLog", reading, 0)), 0)
+
+    assert page(hub).by("htcondor_log_gaps_total", "log") == {"SchedLog": 1}
+    assert page(hub).sum("htcondor_log_lines_total") == 1
+    assert hub.tally.values(COLLECTOR_FAULTS) == {("faulty",): 1}
 
 
 @given(st.text(max_size=300))

@@ -1,6 +1,7 @@
 """Which rounds ask a daemon, and for what."""
 
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -97,3 +98,51 @@ def test_a_long_queue_is_read_less_often_except_for_what_is_urgent(monkeypatch, 
                 answered[need].append(now)
     periods = {usual: usual_every, urgent: interval or 30, slow: interval or 300}
     assert answered == {need: list(range(0, 601, period)) for need, period in periods.items()}
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now, time=float)
+    monkeypatch.setattr(schedule, "time", clock)
+    return clock
+
+
+@pytest.mark.parametrize("fails", [False, True])
+@pytest.mark.parametrize(("jobs", "longest_wait"), [(0, 60), (100_000, 120), (10**7, 600)])
+def test_the_rest_after_a_stall_is_capped_and_spares_the_urgent_query(clock, fails, jobs, longest_wait):
+    timing = RuntimeOptions(selection={}, caps={}, state_dir=Path()).timing(30)
+    usual, urgent = needs = [QueueAds([JOBS]), QueueAds([JOBS], urgent=True)]
+    schedules = [QuerySchedule([need], lambda *_: [JOBS], timing, rest_after_failure=True) for need in needs]
+    asked = {need: [] for need in needs}
+    for now in range(0, 2001, 30):
+        clock.now = now
+        for need, queries in zip(needs, schedules, strict=True):
+
+            def stalled(_, budget, need=need):
+                asked[need].append(clock.now)
+                budget.spent = 30
+                if fails:
+                    raise SourceError("no answer")
+                return Table({}, {})
+
+            with suppress(SourceError):
+                for delivery in queries.run("schedd", stalled, jobs):
+                    assert fails or delivery.next_in == (30 if need.urgent else longest_wait)
+    waits = {need: max(b - a for a, b in pairwise(times)) for need, times in asked.items()}
+    assert waits == {usual: longest_wait, urgent: 30}
+
+
+def test_a_regular_query_that_falls_due_goes_before_the_remaining_slow_ones(clock):
+    slow = [QueueAds([Query("Job", (f"Slow{n}",))], Pace.SLOW) for n in range(3)]
+    queries = QuerySchedule(
+        [QueueAds([JOBS]), *slow], lambda need, _: need.queries, TIMING, rest_after_failure=True
+    )
+    asked = []
+
+    def ask(query, _):
+        asked.extend(query.attributes)
+        clock.now += 0 if query == JOBS else 29
+        return Table({}, {})
+
+    list(queries.run("schedd", ask))
+    assert asked == ["JobStatus", "Slow0", "Slow1", "JobStatus", "Slow2"]

@@ -89,7 +89,8 @@ class Custom(Collector):
         )
         query = Query(definition.ads, definition.expressions, str(definition.constraint))
         need = (QueueAds if definition.is_queue else PoolAds)((query,), Pace.APART)
-        self._declare(gauge, Subscription(need, partial(_over_ads, gauge, definition), _failure_of(gauge)))
+        handle = partial(_over_ads, gauge, definition)
+        self._declare(gauge, Subscription(need, handle, _failure_of(gauge), name=name.removeprefix(PREFIX)))
 
     def _declare_over_log(self, name: str, definition: OverLog) -> None:
         from htcondor_exporter.formats.line_pattern import LinePattern  # Only such a site pays for RE2.

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 
 from htcondor_exporter.formats.table import Query, Table
 from htcondor_exporter.sources.ads.schedule import QueriesOf, QuerySchedule, Timing
+from htcondor_exporter.sources.background import in_background
 from htcondor_exporter.sources.base import Delivery, Source, SourceError, SourceKey
 from htcondor_exporter.sources.bindings.client import Budget, Client, with_retries
 from htcondor_exporter.sources.bindings.requests import QueryDaemon, QueryQueue
@@ -27,7 +29,10 @@ class Target:
 
 
 class DaemonSource(Source):
-    """The cheap query for its ad comes first, so a frozen schedd is never sent a costly one."""
+    """The cheap queries come first, so a frozen schedd is never sent a costly one.
+
+    The costly ones run in a thread beside them, and however long they take, the cheap ones are repeated.
+    """
 
     may_hang = False
 
@@ -45,30 +50,76 @@ class DaemonSource(Source):
         self.interval = timing.interval
         self._target = target
         self._client = client
-        self._timeout = timing.timeout
+        self._timing = timing
         self._ad_needs = [need for need in needs if isinstance(need, DaemonAd)]
         queue_needs = [need for need in needs if isinstance(need, QueueAds)]
         attributes = [attribute for need in self._ad_needs for attribute in need.attributes]
         attributes += [_QUEUE_LENGTH] if queue_needs else []
         self._attributes = tuple(dict.fromkeys(["Name", *attributes]))
-        self._schedule = QuerySchedule(queue_needs, queries_of, timing, rest_after_failure=True)
+        urgent = [need for need in queue_needs if need.urgent]
+        costly = [need for need in queue_needs if not need.urgent]
+        self._urgent = QuerySchedule(urgent, queries_of, timing, rest_after_failure=False)
+        self._costly = QuerySchedule(costly, queries_of, timing, rest_after_failure=True)
+        self._has_costly_queries = bool(costly)
+        self._costly_query: Future[Delivery | None] | None = None
+        """The one that is under way. It can outlast a round that fails."""
+        self._must_start_over = False
+        self._repeat_cheap_at = 0.0
+        self._jobs = 0.0
 
     def poll(self) -> Iterator[Delivery]:
         try:
-            own_ad = self._ask_for_own_ad()
-            yield self._delivery_of(own_ad)
-            yield from self._schedule.run(self._target.name, self._ask_queue, _queue_length(own_ad))
+            yield from self._ask_cheap_queries()
+            if self._has_costly_queries:
+                yield from self._ask_costly_queries()
         except SourceError:
-            self._schedule.start_over()
+            self.start_over()
             raise
 
+    def start_over(self) -> None:
+        self._must_start_over = True
+
+    def _ask_cheap_queries(self) -> Iterator[Delivery]:
+        self._repeat_cheap_at = time.monotonic() + self._timing.repeat_after
+        try:
+            own_ad = self._ask_for_own_ad()
+            delivery = self._delivery_of(own_ad)
+        except SourceError as error:
+            # What it answered earlier in a long round must leave too.
+            yield Delivery(dict.fromkeys(self.needs, error))
+            raise
+        yield delivery
+        self._jobs = _queue_length(own_ad)
+        yield from self._urgent.run(self._target.name, self._ask_queue)
+
+    def _ask_costly_queries(self) -> Iterator[Delivery]:
+        if self._costly_query:
+            # Its answer is of unknown age by now, and is dropped.
+            yield from self._repeat_cheap_queries_until(self._costly_query)
+        if self._must_start_over:
+            self._must_start_over = False
+            self._costly.start_over()
+        deliveries = self._costly.run(self._target.name, self._ask_queue, self._jobs)
+        while True:
+            self._costly_query = query = in_background(lambda: next(deliveries, None), f"{self.key} queue")
+            yield from self._repeat_cheap_queries_until(query)
+            self._costly_query = None
+            if not (delivery := query.result()):
+                return
+            yield delivery
+
+    def _repeat_cheap_queries_until(self, query: Future[Delivery | None]) -> Iterator[Delivery]:
+        while not wait([query], self._repeat_cheap_at - time.monotonic()).done:
+            yield from self._ask_cheap_queries()
+
     def _ask_for_own_ad(self) -> Table:
-        target, budget = self._target, Budget(self._timeout)
+        target, budget = self._target, Budget(self._timing.timeout)
 
         def attempt() -> Table:
             request = QueryDaemon(target.locate(), target.daemon, self._attributes)
             forks = "" if target.daemon == "collector" else None
-            return self._client.call(request, budget, daemon=target.daemon, forks=forks)
+            is_one_of_many = target.daemon == "schedd" and target.local_name is None
+            return self._client.call(request, budget, daemon=target.daemon, forks=forks, probe=is_one_of_many)
 
         return with_retries(attempt, budget)
 

@@ -13,6 +13,8 @@ from htcondor_exporter.sources.bindings.process import NoAnswerError
 from htcondor_exporter.sources.bindings.requests import QueryCollector
 from htcondor_exporter.sources.needs import Answer, PoolAds
 
+_OLDEST_ANSWER = 110
+"""Two minutes, less a margin for an answer that takes longer than the last."""
 _LISTINGS = {
     "schedd": Query("Scheduler", ("Name", "MyAddress", "Machine", "CollectorHost")),
     "negotiator": Query("Negotiator", ("Name", "MyAddress")),
@@ -46,20 +48,31 @@ class PoolSource(Source):
         self._by_preference = list(addresses)
         self._is_down = is_down
         self._client = client
-        self._timeout = timing.timeout
-        self._schedule = QuerySchedule(needs, queries_of, timing, rest_after_failure=False)
+        self._timing = timing
+        self._schedule = QuerySchedule(
+            needs, queries_of, timing, rest_after_failure=False, regular_queries_rest=False
+        )
 
     def poll(self) -> Iterator[Delivery]:
         self._by_preference.sort(key=self._is_down)
-        budget = Budget(self._timeout)
+        budget = Budget(self._timing.timeout)
         try:
             self.listed = with_retries(lambda: self._list_daemons(budget), budget)
+            yield Delivery(is_news=False)  # The listings and the first query may each take a time-out.
             yield from map(
                 self._naming_foreign_schedds, self._schedule.run(self._by_preference[0], self._ask)
             )
         except SourceError:
-            self._schedule.start_over()
+            self.start_over()
             raise
+        # A busy collector is asked less often, but the next answer must come before this one is too old.
+        took = self._schedule.regular_queries_took
+        rest = min(took * self._timing.rest_factor, _OLDEST_ANSWER - took - budget.spent)
+        self.interval = max(self._timing.interval, round(rest))
+
+    def start_over(self) -> None:
+        self.interval = self._timing.interval
+        self._schedule.start_over()
 
     def _list_daemons(self, budget: Budget) -> dict[tuple[str, str], str]:
         asked = self._by_preference[0]
@@ -111,7 +124,7 @@ class PoolSource(Source):
                 self._put_last(address)
             if error.fix:  # It names the address already.
                 raise
-            raise SourceError(f"the collector at {address}: {error}") from error
+            raise SourceError(f"the collector at {address}: {error}", reason=error.reason) from error
 
     def _put_last(self, address: str) -> None:
         self._by_preference.remove(address)

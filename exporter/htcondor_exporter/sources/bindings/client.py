@@ -6,16 +6,21 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import tenacity
 
-from htcondor_exporter.sources.base import SourceError
+from htcondor_exporter.sources.base import Reason, SourceError
 from htcondor_exporter.sources.bindings.failures import silence
-from htcondor_exporter.sources.bindings.process import NoAnswerError
+from htcondor_exporter.sources.bindings.process import NoAnswerError, WorkerProcess
 from htcondor_exporter.sources.bindings.requests import ConfirmSettings, ReplyT, Request
-from htcondor_exporter.sources.bindings.workers import Workers
+from htcondor_exporter.sources.bindings.workers import EvictedError, Workers
 
 _ATTEMPTS = 3
+_WAIT_FOR_A_WORKER = 45
+_SUSPECTS_WAIT = 20
+"""A silent daemon then takes a whole time-out, and its source must not count as stuck by then."""
+_MOST_SILENT = 10_000
 
 
 @dataclass
@@ -25,6 +30,8 @@ class Budget:
     seconds: float
     spent: float = 0
     paused: float = 0
+    starved: bool = False
+    """No worker came free in time, and to try again would be to wait as long again."""
 
     @property
     def left(self) -> float:
@@ -40,6 +47,12 @@ class QueryWindow:
     closed: float = math.inf
 
 
+class _Silence(NamedTuple):
+    tried_at: float
+    error: NoAnswerError | None
+    """`None` while the daemon has only been slow, and has not had its whole time yet."""
+
+
 class Client:
     def __init__(
         self, workers: Workers, on_query: Callable[[str], None], *, hurry: float | None = None
@@ -48,36 +61,75 @@ class Client:
         self._hurry = hurry
         self._workers = workers
         self._on_query = on_query
-        self._silent: set[str] = set()
+        self._silent: dict[str, _Silence] = {}
+        """By address."""
         self.windows: deque[QueryWindow] = deque(maxlen=64)
         """Our latest queries for which a local daemon may have forked."""
 
     def call(
-        self, request: Request[ReplyT], budget: Budget, *, daemon: str = "", forks: str | None = None
+        self,
+        request: Request[ReplyT],
+        budget: Budget,
+        *,
+        daemon: str = "",
+        forks: str | None = None,
+        probe: bool = False,
     ) -> ReplyT:
-        """One attempt. `forks` is the local name of the `daemon` here that may fork to answer it."""
+        """One attempt. `forks` is the local name of the `daemon` here that may fork to answer it.
+
+        A `probe` is the first, cheap query to one of many daemons, and gives way when workers are scarce.
+        """
         address = getattr(request, "address", "")
         if self._hurry is not None and isinstance(request, ConfirmSettings):
             if self._silent:
                 raise NoAnswerError("there is no time to ask")
             budget.seconds = min(budget.seconds, self._hurry)
-        with self._workers.lend(suspect=address in self._silent) as worker, self._noted(daemon, forks):
-            began = time.monotonic()
-            try:
-                reply = worker.call(request, max(0, budget.left))
-            except NoAnswerError:
-                raise self._silence(address, budget.seconds) from None
-            finally:
-                budget.spent += time.monotonic() - began
-        self._silent.discard(address)
+        try:
+            with self._worker(address, budget, probe=probe) as worker, self._noted(daemon, forks):
+                began = time.monotonic()
+                try:
+                    reply = worker.call(request, max(0, budget.left))
+                finally:
+                    budget.spent += time.monotonic() - began
+        except EvictedError:
+            self._note_silence(address, None)
+            return self.call(request, budget, daemon=daemon, forks=forks)
+        except NoAnswerError:
+            if budget.starved:
+                raise
+            raise self._silence(address, budget.seconds) from None
+        self._silent.pop(address, None)
         return reply
+
+    @contextmanager
+    def _worker(self, address: str, budget: Budget, *, probe: bool) -> Iterator[WorkerProcess]:
+        last, worker = self._silent.get(address), None
+        try:
+            with self._workers.lend(
+                suspect=last is not None,
+                probe=probe,
+                tried_at=last.tried_at if last else 0,
+                patience=_SUSPECTS_WAIT if last else _WAIT_FOR_A_WORKER,
+            ) as worker:
+                yield worker
+        except SourceError as error:
+            budget.starved = worker is None and error.reason is Reason.NO_WORKER
+            if budget.starved and last and last.error:
+                # Silent daemons take turns. Its alert must not resolve while this one waits for its own.
+                raise NoAnswerError(str(last.error), last.error.fix) from None
+            raise
 
     def _silence(self, address: str, seconds: float) -> NoAnswerError:
         if not address:
             return NoAnswerError(f"no answer in {seconds:g} s")
         why = silence(address, seconds)
-        self._silent.add(address)
+        self._note_silence(address, NoAnswerError(str(why), why.fix))
         return NoAnswerError(str(why), why.fix)
+
+    def _note_silence(self, address: str, error: NoAnswerError | None) -> None:
+        if len(self._silent) > _MOST_SILENT:  # The address of a daemon that is gone never answers again.
+            self._silent.clear()
+        self._silent[address] = _Silence(time.monotonic(), error)
 
     @contextmanager
     def _noted(self, daemon: str, forks: str | None) -> Iterator[None]:
@@ -100,7 +152,7 @@ def with_retries(attempt: Callable[[], ReplyT], budget: Budget) -> ReplyT:
 def _failed_quickly(state: tenacity.RetryCallState) -> bool:
     budget: Budget = state.args[0]
     error = state.outcome and state.outcome.exception()
-    return isinstance(error, SourceError) and budget.left > budget.seconds / 2
+    return isinstance(error, SourceError) and budget.left > budget.seconds / 2 and not budget.starved
 
 
 def _backoff(state: tenacity.RetryCallState) -> float:

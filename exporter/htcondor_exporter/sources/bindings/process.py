@@ -1,26 +1,36 @@
 """The parent's end of one worker process."""
 
 import os
+import socket
+import struct
 import subprocess
 import sys
 from collections.abc import Mapping
-from multiprocessing.connection import Pipe
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
 from typing import cast
 
-from htcondor_exporter.sources.base import SourceError
+from htcondor_exporter.sources.base import Fix, Reason, SourceError
 from htcondor_exporter.sources.bindings.requests import ReplyT, Request
 
 _START_TIMEOUT = 30
+_TRANSFER_TIMEOUT = 15
+_EXIT_TIMEOUT = 2
 
 
 class NoAnswerError(SourceError):
     """The deadline passed."""
 
+    def __init__(self, text: str, fix: Fix = ()) -> None:
+        super().__init__(text, fix, reason=Reason.NO_ANSWER)
+
 
 class WorkerProcess:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.calls = 0
+        self._was_killed = False
         self._connection, theirs = Pipe()
+        _limit_transfers(self._connection)
         with theirs:
             self._process = subprocess.Popen(
                 [
@@ -43,10 +53,14 @@ class WorkerProcess:
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        return not self._was_killed and self._process.poll() is None
 
     def wait_until_ready(self) -> None:
-        self._receive(_START_TIMEOUT)
+        try:
+            self._receive(_START_TIMEOUT)
+        except NoAnswerError:
+            text = f"a worker process did not start in {_START_TIMEOUT} s"
+            raise SourceError(text, reason=Reason.NO_WORKER) from None
 
     def call(self, request: Request[ReplyT], timeout: float) -> ReplyT:
         self.calls += 1
@@ -60,15 +74,22 @@ class WorkerProcess:
             raise reply
         return cast("ReplyT", reply)
 
-    def kill(self) -> None:
-        """Safe while another thread is in `call`."""
+    def interrupt(self) -> None:
+        """Kill it without waiting for its end. Safe while another thread is in `call`."""
+        self._was_killed = True
         self._process.kill()
-        self._process.wait()
+
+    def kill(self) -> None:
+        self.interrupt()
+        # A process inside a hung mount outlives SIGKILL. `subprocess` reaps it later.
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_EXIT_TIMEOUT)
 
     def close(self) -> None:
-        self._connection.close()
-        with self._process:
-            self._process.kill()
+        self.kill()
+        assert self._process.stdin
+        for stream in (self._connection, self._process.stdin, self._stderr):
+            stream.close()
 
     def _receive(self, timeout: float) -> object:
         try:
@@ -83,10 +104,17 @@ class WorkerProcess:
         self.kill()
         status = self._process.returncode
         last_words = (self._stderr.read() or b"").decode(errors="replace").strip().splitlines()
-        if status < 0 or not last_words:
-            return SourceError(f"the worker process ended with status {status}")
+        if status is None or status < 0 or not last_words:
+            return SourceError(f"the worker process ended with status {status}", reason=Reason.NO_WORKER)
         if last_words[0].startswith("Traceback"):
             return SourceError(f"HTCondor's bindings failed: {last_words[-1]}")
         return SourceError(
             "HTCondor cannot load its configuration: " + " ".join(" ".join(last_words).split())
         )
+
+
+def _limit_transfers(connection: Connection) -> None:
+    """A worker that freezes halfway through a message would block its reader or writer for ever."""
+    with socket.socket(fileno=os.dup(connection.fileno())) as end:
+        for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+            end.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", _TRANSFER_TIMEOUT, 0))

@@ -74,7 +74,7 @@ class CanarySource(Source):
         if is_turn or self._endings:
             endings, self._endings = self._endings, []
             report = Report(time.time(), self._schedule.verdicts(), endings)
-            yield Delivery({self._need: report}, self._schedule.checkpoint())
+            yield Delivery({self._need: report}, self._schedule.checkpoint(), next_in=self._need.interval)
 
     def withdraw(self) -> None:
         """Take back what is under way, while there are still workers. Else the next start will."""
