@@ -104,10 +104,14 @@ class MetricsPage:
     def body(self, *, as_openmetrics: bool = False, gzipped: bool = False) -> bytes:
         form = (as_openmetrics, gzipped)
         if form not in self._bodies:
-            pieces = [each._as_openmetrics if as_openmetrics else each._as_text for each in self.families]
-            pieces += [_END] if as_openmetrics else []
-            self._bodies[form] = _gzipped(pieces) if gzipped else b"".join([piece.text for piece in pieces])
+            self._bodies[form] = b"".join(self.parts(as_openmetrics=as_openmetrics, gzipped=gzipped))
         return self._bodies[form]
+
+    def parts(self, *, as_openmetrics: bool = False, gzipped: bool = False) -> list[bytes]:
+        """The body as the families' own bytes, which all pages share: a slow reader then holds no copy."""
+        pieces = [each._as_openmetrics if as_openmetrics else each._as_text for each in self.families]
+        pieces += [_END] if as_openmetrics else []
+        return _gzipped(pieces) if gzipped else [piece.text for piece in pieces]
 
 
 @lru_cache(maxsize=1024)
@@ -118,8 +122,10 @@ def _headings(metric: Metric) -> tuple[bytes, bytes]:
     return exposition.generate_latest(empty), as_openmetrics.removesuffix(_END.text)
 
 
-def _gzipped(pieces: Sequence[_Piece]) -> bytes:
+def _gzipped(pieces: Sequence[_Piece]) -> list[bytes]:
     """As one gzip member: some clients stop at the end of the first."""
-    text = b"".join([piece.text for piece in pieces])
-    trailer = struct.pack("<II", zlib.crc32(text), len(text))
-    return b"".join([_GZIP_HEADER, *(piece.deflated for piece in pieces), _LAST_DEFLATE_BLOCK, trailer])
+    checksum = 0
+    for piece in pieces:
+        checksum = zlib.crc32(piece.text, checksum)
+    trailer = struct.pack("<II", checksum, sum(len(piece.text) for piece in pieces))
+    return [_GZIP_HEADER, *(piece.deflated for piece in pieces), _LAST_DEFLATE_BLOCK, trailer]

@@ -132,7 +132,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._stream.allow(self.server.limits.response_seconds)
         self.send_response(response.status)
         self.send_header("Content-Type", response.content_type)
-        self.send_header("Content-Length", str(len(response.body)))
+        self.send_header("Content-Length", str(sum(map(len, response.parts))))
         for header in (dict(response.headers) | (policy.headers if policy else {})).items():
             self.send_header(*header)
         if self.headers.get("Content-Length", "0") != "0" or "Transfer-Encoding" in self.headers:
@@ -140,7 +140,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Connection", "close")
         self.end_headers()
         if self.command != "HEAD":
-            self.wfile.write(response.body)
+            self.wfile.writelines(response.parts)
 
     do_HEAD = do_GET  # noqa: N815
 
