@@ -67,6 +67,9 @@ class Routes:
         }
 
     def __call__(self, request: Request) -> Response:
+        # A stalled loop can no longer take old values off its page.
+        if self._exporter.is_stalled and request.path in ("/-/healthy", self._telemetry_path):
+            return Response(b"The main loop has stalled.\n", HTTPStatus.SERVICE_UNAVAILABLE)
         route = self._table.get(request.path)
         return route(request) if route else Response(b"Not found.\n", HTTPStatus.NOT_FOUND)
 
