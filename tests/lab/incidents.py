@@ -1,9 +1,11 @@
 """Recipes for two incidents: a bad machine among good ones, and a killed DAGMan."""
 
+import contextlib
 import os
 import signal
 from itertools import pairwise
 
+from lab.machine import run
 from lab.ordinary import USER, give
 from lab.pool import Pool
 from lab.tree import NEWEST
@@ -49,6 +51,18 @@ class ThreeMachines(Pool):
     def set_fault(self, machine, fault):
         """From its next job on: "mute" discards stdout, "fail" exits 1 at once, and None repairs it."""
         self.script(f"wrapper-{self._names[machine]}", _FAULTS[fault])
+
+    @contextlib.contextmanager
+    def read_only_execute(self, machine):
+        """As after a disk error. The mount exists only among the pool's own processes."""
+        name = self._names[machine]
+        folder = f"{self.programs.path}{self.folder}/execute{'' if name == 'host' else f'-{name}'}"
+        among_daemons = ["nsenter", "--mount", f"--target={self.pid('master')}"]
+        run([*among_daemons, "mount", "-o", "bind,ro", folder, folder])
+        try:
+            yield
+        finally:
+            run([*among_daemons, "umount", "--lazy", folder])
 
     def submit_hostnames(self, count, *, seconds=1, transfer=True, user="alice"):
         """Jobs that work for a while and print a line, to `work_dir/CLUSTER.PROC.out`.

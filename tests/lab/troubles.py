@@ -353,6 +353,16 @@ def bad_machines(pool):
         pool.set("ap", "machine_suspect_runs", turns(None, 9), **SCHEDD, machine=machine, symptom=symptom)
 
 
+@raises("MachineBlackHole critical node1")
+def machine_that_cannot_start_jobs(pool):
+    pool.set("ap", "machine_suspect_runs", turns(None, 9), **SCHEDD, machine="node1", symptom="interrupted")
+
+
+@raises("MachineUnfit warning node1", minutes=12)
+def unhealthy_machine(pool):
+    pool.set("cm", "machine_unfit", turns(None, 1), machine="node1", condition="unhealthy")
+
+
 @raises("ExporterDown critical ap", minutes=4.5)
 def exporter_down(pool):
     pool.stop_exporters(["ap"])

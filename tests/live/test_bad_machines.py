@@ -9,6 +9,7 @@ from lab.incidents import ThreeMachines, canary_flags
 SUCCESS = "htcondor_canary_success"
 CANARY_RUNS = "htcondor_canary_runs_total"
 RUNS = "htcondor_machine_runs_total"
+SUSPECT = "htcondor_machine_suspect_runs"
 CANARIES = "HTCondorExporterCanary"
 ONLY = ("--collector.disable-defaults", "--collector.machines")
 QUICK = "--collector.canary.interval=500ms"
@@ -105,3 +106,55 @@ def test_history_names_the_machines(pool, make_exporter):
     assert page.by(RUNS, "machine") == Counter(ad["LastRemoteHost"].rpartition("@")[2] for ad in history)
     assert page.by("htcondor_machine_suspect_runs", "machine", symptom="empty_output") == {mute: lost}
     assert page.value("htcondor_suspect_machines", symptom="failing") == 0
+
+
+def test_a_read_only_execute_is_found_and_evictions_are_not_blamed(version, make_exporter):
+    """25.14 has epoch history by default. On 23.9 the lost runs show only in ShadowLog."""
+    evicting = """
+        NODE3.PREEMPT = Evictable =?= true && Activity == "Busy" && time() - EnteredCurrentActivity > 3
+        POLLING_INTERVAL = 1
+        NEGOTIATOR_INTERVAL = 2
+        SCHEDD_INTERVAL = 5
+    """
+    with ThreeMachines(version, evicting, cpus=2) as pool:
+        _, read_only, preempting = pool.machines
+        exporter = make_exporter(pool, *ONLY)
+        pinned = {"requirements": f'Machine == "{preempting}"', "+Evictable": "true"}
+        pool.submit({"executable": "/bin/sleep", "arguments": 600} | pinned, 2, user="bob")
+        elsewhere = f'requirements = Machine != "{preempting}"\nexecutable = /bin/sleep\narguments = 0.5\n'
+
+        def keep_busy(page):
+            if not pool.jobs('Owner == "alice" && JobStatus == 1'):
+                pool.submit(elsewhere, 12)
+            return page.by(SUSPECT, "machine")
+
+        def evictions():
+            return pool.log("ShadowLog").count(f"evicted from slot1_1@{preempting}")
+
+        with pool.read_only_execute(read_only):
+            page = exporter.wait_for(lambda page: keep_busy(page) and evictions() >= 5, timeout=180)
+        assert list(page.by(SUSPECT, "machine")) == [read_only]
+        assert page.value(SUSPECT, symptom="interrupted") <= pool.log("StartLog.node2").count("Starter pid")
+        exporter.wait_for(lambda page: not keep_busy(page), timeout=120)
+
+
+def test_broken_slots_and_failed_health_checks(make_pool, make_exporter):
+    pool = make_pool(
+        config="""
+        DAEMON_LIST = MASTER COLLECTOR STARTD
+        NUM_SLOTS_TYPE_1 = 3
+        SLOT_TYPE_1 = cpus=3
+        ScratchMounted = true
+        STARTD_ATTRS = ScratchMounted
+        STARTD_HEALTH_EXPRS = ScratchMounted
+        """
+    )
+    exporter = make_exporter(pool, *ONLY)
+    page = exporter.wait_for_value("htcondor_unfit_machines", 1, condition="broken")
+    assert page.by("htcondor_machine_unfit", "condition", machine=pool.param("FULL_HOSTNAME")) == {
+        "broken": 1
+    }
+    pool.reconfig("ScratchMounted = false")
+    exporter.wait_for_value("htcondor_unfit_machines", 1, condition="unhealthy")
+    pool.reconfig("ScratchMounted = true")
+    exporter.wait_for_value("htcondor_unfit_machines", 0, condition="unhealthy")

@@ -205,7 +205,8 @@ def test_an_alert_names_the_place_and_the_number_and_links_onward(version):
         "exp_labels": {"severity": "critical", "pool": "a&b", "machine": "node1"},
         "exp_annotations": {
             "summary": "Jobs fail on one machine, and succeed on its peers.",
-            "description": "9 runs in a row have failed on node1, while like jobs did well elsewhere.",
+            "description": "9 runs in a row have failed, or could not start, on node1, while like jobs did "
+            "well elsewhere.",
             "runbook_url": "docs/runbooks.md#htcondormachineblackhole",
             "dashboard_url": "http://localhost:3000/d/htcondor-execute-points"
             "?var-pool=a%26b&var-machine=node1&from=now-3h",

@@ -253,7 +253,7 @@ groups:
 
   - alert: HTCondorMachineBlackHole
     expr: |
-      max by (pool, machine) (last_over_time(htcondor_machine_suspect_runs{job="htcondor", symptom="failing"}[150s]))
+      max by (pool, machine) (last_over_time(htcondor_machine_suspect_runs{job="htcondor", symptom=~"failing|interrupted"}[150s]))
       and on (pool, machine) machine:htcondor_key:info
     for: 30s
     keep_firing_for: 2m
@@ -262,7 +262,8 @@ groups:
     annotations:
       summary: Jobs fail on one machine, and succeed on its peers.
       description: >-
-        {{ $value }} runs in a row have failed on {{ $labels.machine }}, while like jobs did well elsewhere.
+        {{ $value }} runs in a row have failed, or could not start, on {{ $labels.machine }}, while like
+        jobs did well elsewhere.
       runbook_url: docs/runbooks.md#htcondormachineblackhole
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
@@ -273,7 +274,7 @@ groups:
 
   - alert: HTCondorMachineBlackHole
     expr: |
-      max by (pool, machine) (last_over_time(htcondor_machine_suspect_runs{job="htcondor", symptom="failing"}[150s]))
+      max by (pool, machine) (last_over_time(htcondor_machine_suspect_runs{job="htcondor", symptom=~"failing|interrupted"}[150s]))
       unless on (pool, machine) machine:htcondor_key:info
     for: 30s
     keep_firing_for: 2m
@@ -282,7 +283,8 @@ groups:
     annotations:
       summary: Jobs fail on one machine, and succeed on its peers.
       description: >-
-        {{ $value }} runs in a row have failed on {{ $labels.machine }}, while like jobs did well elsewhere.
+        {{ $value }} runs in a row have failed, or could not start, on {{ $labels.machine }}, while like
+        jobs did well elsewhere.
       runbook_url: docs/runbooks.md#htcondormachineblackhole
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
@@ -313,7 +315,7 @@ groups:
 
   - alert: HTCondorMachineEmptyOutput
     expr: |
-      max by (pool, machine) (last_over_time(htcondor_machine_suspect_runs{job="htcondor", symptom="empty_output"}[150s]))
+      max by (pool, machine) (last_over_time(htcondor_machine_suspect_runs{job="htcondor", symptom=~"empty_output"}[150s]))
       and on (pool, machine) machine:htcondor_key:info
     for: 30s
     keep_firing_for: 2m
@@ -334,7 +336,7 @@ groups:
 
   - alert: HTCondorMachineEmptyOutput
     expr: |
-      max by (pool, machine) (last_over_time(htcondor_machine_suspect_runs{job="htcondor", symptom="empty_output"}[150s]))
+      max by (pool, machine) (last_over_time(htcondor_machine_suspect_runs{job="htcondor", symptom=~"empty_output"}[150s]))
       unless on (pool, machine) machine:htcondor_key:info
     for: 30s
     keep_firing_for: 2m
@@ -368,6 +370,45 @@ groups:
       description: >-
         {{ $value }} machines lose the output of jobs.
       runbook_url: docs/runbooks.md#htcondormachineemptyoutput
+      dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  # Such a machine spoils no job, so it is a page only if many are lost together.
+  - alert: HTCondorMachineUnfit
+    expr: |
+      max by (pool, machine, condition) (last_over_time(htcondor_machine_unfit{job="htcondor"}[150s]))
+    for: 10m
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: HTCondor keeps jobs off a machine that is broken or unhealthy.
+      description: >-
+        {{ $labels.machine }} {{ if eq $labels.condition `broken` }}has taken broken slots out of service{{
+        else }}fails its health checks, and takes no jobs{{ end }}.
+      runbook_url: docs/runbooks.md#htcondormachineunfit
+      dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
+  - alert: HTCondorMachineUnfit
+    expr: |
+      count by (pool) (group by (pool, machine) (
+        ALERTS{alertname=~"HTCondorMachineUnfit", alertstate="firing", machine!=""}
+      )) >= on (pool) (pool:htcondor_machines_for_a_page:count > 1)
+    for: 30s
+    keep_firing_for: 2m
+    labels:
+      severity: critical
+      extent: pool
+    annotations:
+      summary: Many machines are broken or unhealthy.
+      description: >-
+        {{ $value }} machines have broken slots, or fail their health checks.
+      runbook_url: docs/runbooks.md#htcondormachineunfit
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\

@@ -14,6 +14,7 @@ groups:
       or label_replace(group by (pool) ({job="htcondor", exported_cause!=""}), "label", "cause", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_collector!=""}), "label", "collector", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_command!=""}), "label", "command", "", "")
+      or label_replace(group by (pool) ({job="htcondor", exported_condition!=""}), "label", "condition", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_daemon!=""}), "label", "daemon", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_detail!=""}), "label", "detail", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_direction!=""}), "label", "direction", "", "")

@@ -9,6 +9,8 @@ from htcondor_exporter.formats.history import HistoryRecord
 CANARY_ATTRIBUTE = "HTCondorExporterCanary"
 """True in the exporter's own jobs."""
 
+_DESTINATIONS = ("OutputDestination", "TransferOutputRemaps", "Out")
+
 
 class Outcome(StrEnum):
     SUCCESS = "success"
@@ -38,12 +40,17 @@ def run_of(record: HistoryRecord) -> Run | None:
         return None
     outcome = _outcome(record)
     return Run(
-        machine=slot.rpartition("@")[2][:255],
+        machine=machine_of(slot),
         outcome=outcome,
         stdout_arrived=outcome is Outcome.SUCCESS and _sent_stdout_alone(record),
         workload=_workload(record),
         ended=record.time,
     )
+
+
+def machine_of(slot: str) -> str:
+    """A glidein's slot is `slot1@glidein_123@host`, and the glideins of a host count as that one machine."""
+    return slot.rpartition("@")[2][:255]
 
 
 def _outcome(record: HistoryRecord) -> Outcome:
@@ -72,6 +79,9 @@ def _bytes_sent(record: HistoryRecord) -> float | None:
     if not record.number("TransferOutputStats.CedarFilesCountLastRun"):
         return None
     total = record.number("BytesSent")
+    if _sends_to_a_url(record):
+        # 23.9 leaves out of it what went through a plug-in.
+        return total or None
     if not total or (record.number("NumShadowStarts") or 1) == 1:
         return total
     return record.number("TransferOutputStats.CedarSizeBytesLastRun")
@@ -82,7 +92,12 @@ def _sent_stdout_alone(record: HistoryRecord) -> bool:
         record.number("TransferOutputStats.CedarFilesCountLastRun") == 1
         and record.text("Out") not in (None, "/dev/null")
         and not record.flag("StreamOut")
+        and not _sends_to_a_url(record)
     )
+
+
+def _sends_to_a_url(record: HistoryRecord) -> bool:
+    return any("://" in (record.text(name) or "") for name in _DESTINATIONS)
 
 
 def _workload(record: HistoryRecord) -> int:

@@ -1,5 +1,6 @@
 """Who is to blame, the machine or the user, on model-written history records."""
 
+import itertools
 import random
 
 import pytest
@@ -107,6 +108,76 @@ def test_evictions_and_canaries_are_no_evidence(fed):
     canary = run("c", FAILED, {"HTCondorExporterCanary": "true"})
     assert suspects(fed, run("a"), run("b"), run("c", {"JobStatus": 3}, FAILED), canary, times=20) == {}
     assert fed.page.by(RUNS, "outcome", machine="c") == {"interrupted": 20}
+
+
+def test_a_black_hole_among_glideins_that_each_run_once(fed):
+    number = itertools.count()
+
+    def glideins(count):
+        return [run(f"g@wn{next(number)}", OK if n % 10 else FAILED) for n in range(count)]
+
+    assert suspects(fed, *glideins(600)) == {}
+    for _ in range(10):
+        fed.now += 10
+        found = suspects(fed, run("hole", FAILED), *glideins(90))
+    assert found == {"hole": "failing"}
+
+
+def test_a_finding_ends_with_its_verdict(fed):
+    suspects(fed, run("a"), run("b"), run("c", FAILED), times=10)
+    fed.restart()
+    suspects(fed)
+    assert [finding.is_active(fed.now) for finding in fed.hub.findings] == [True]
+    suspects(fed, run("c"))
+    assert [finding.is_active(fed.now) for finding in fed.hub.findings] == [False]
+
+
+@pytest.mark.parametrize("to_url", ['OutputDestination = "s3://b"', 'TransferOutputRemaps = "a=osdf:///b"'])
+def test_output_that_went_to_a_url_is_not_empty(fed, to_url):
+    suspects(fed, run("a", EMPTY, dict([to_url.split(" = ")])))
+    assert fed.page.by(RUNS, "outcome") == {"success_unchecked": 1}
+
+
+class TestInterruptedRuns:
+    def epoch(self, fed, machine, code=None, *, lasted=0, **job):
+        ad = {"RemoteHost": f'"slot1@{machine}"', "JobCurrentStartDate": fed.now - lasted}
+        ad |= {"EpochWriteDate": fed.now} | ({"VacateReasonCode": code} if code else {})
+        return run(machine, ad, **job).replace("*** Offset = 0", "*** EPOCH")
+
+    def after_turns(self, fed, turn, times=20):
+        for _ in range(times):
+            fed.now += 5
+            fed.append("epoch_history", "".join(self.epoch(fed, *each, **job) for *each, job in turn))
+        return suspects(fed)
+
+    @pytest.mark.parametrize("code", [6, 13, 1007, 1008, 1024])
+    def test_that_could_not_start_or_were_lost_count(self, fed, code):
+        assert self.after_turns(fed, [("a", {}), ("b", {}), ("c", code, {})]) == {"c": "interrupted"}
+        assert self.after_turns(fed, [("c", {"lasted": 3600})], times=1) == {"c": "interrupted"}
+        assert self.after_turns(fed, [("c", {})], times=1) == {}
+
+    @pytest.mark.parametrize("code", [1, 34, 1011, 1014, 1019, 1023, 1032, 9999])
+    def test_that_were_preempted_or_stopped_on_purpose_do_not(self, fed, code):
+        assert self.after_turns(fed, [("a", {}), ("b", {}), ("c", code, {})]) == {}
+
+    def test_an_eviction_shows_that_jobs_start(self, fed):
+        """A job that is preempted just as it starts is reported as lost."""
+        assert self.after_turns(fed, [("a", {}), ("b", {}), ("c", 1008, {}), ("c", 1011, {})]) == {}
+
+    def test_of_a_missing_program_are_the_users_fault(self, fed):
+        theirs = {"user": "bob", "cluster": 2}
+        assert self.after_turns(fed, [("a", {}), ("b", {}), ("c", 6, theirs)]) == {}
+
+    def test_of_a_failed_starter_count_whoever_the_peers_work_for(self, fed):
+        theirs = {"user": "bob", "cluster": 2}
+        assert self.after_turns(fed, [("a", {}), ("b", {}), ("c", 1024, theirs)]) == {"c": "interrupted"}
+
+    def test_of_one_crash_count_once(self, fed):
+        assert self.after_turns(fed, [("a", {}), ("b", {}), ("c", 1008, {"lasted": 2400})], times=64) == {}
+
+    def test_everywhere_are_the_access_points_fault(self, fed):
+        self.after_turns(fed, [(machine, {}) for machine in "abc"])
+        assert self.after_turns(fed, [(machine, 1002, {}) for machine in "abccc"]) == {}
 
 
 def test_past_the_cap_a_failing_machine_gets_its_name():

@@ -65,5 +65,6 @@ def test_no_good_machine_is_named(replay, recordings, name):
     assert replay(*arguments).page.by("htcondor_suspect_machines", "symptom") == {
         "empty_output": 0,
         "failing": 0,
+        "interrupted": 0,
     }
     assert "machine=" not in replay(*arguments, output="summary").out
