@@ -32,6 +32,7 @@ MOVED = {
     "collectors.dags": "collectors.dags.collector",
     "collectors.findings": "model.findings",
     "collectors.jobs": "collectors.jobs.collector",
+    "collectors.jobs:JOBS_HELD": "collectors.jobs.held:JOBS_HELD",
     "collectors.log_findings": "collectors.logs.findings",
     "collectors.logs": "collectors.logs.collector",
     "collectors.machines": "collectors.machines.collector",

@@ -9,12 +9,12 @@ from lab.service import Service
 
 _REQUEST = "demo-fault"
 _NONE = "none"
-_FAULTS = {
+FAULTS = {
     fault.__name__: fault
     for fault in (
         *(faults.failing_hook, faults.hung_hook, faults.hung_startd),
         *(faults.late_shadows, faults.no_shadows, faults.many_descriptors),
-        *(faults.killed_dagman, faults.mute_machine, faults.black_hole),
+        *(faults.killed_dagman, faults.mute_machine, faults.black_hole, faults.held_jobs),
         *(faults.log_storm, faults.no_jobs_allowed, faults.negotiator_off, faults.hung_collector),
     )
 }
@@ -35,7 +35,7 @@ class Breaker(Service):
 
     def obey(self):
         name = self._request.read_text()
-        if (wanted := _FAULTS.get(name)) is self.fault:
+        if (wanted := FAULTS.get(name)) is self.fault:
             return
         if self.fault:
             self._repair.close()
@@ -55,8 +55,8 @@ def _meaning(fault):
 
 
 def main(name, pool):
-    if name not in (*_FAULTS, _NONE):
-        choices = {name: _meaning(fault) for name, fault in _FAULTS.items()} | {_NONE: "Repairs the pool."}
+    if name not in (*FAULTS, _NONE):
+        choices = {name: _meaning(fault) for name, fault in FAULTS.items()} | {_NONE: "Repairs the pool."}
         menu = "\n".join(f"make break FAULT={name:18}{meaning}" for name, meaning in choices.items())
         return f"There is no fault {name}.\n{menu}" if name else print(menu)
     requests = list(Path(pool).glob(_REQUEST) if pool else Path("/tmp").glob(f"lab-pool-*/{_REQUEST}"))

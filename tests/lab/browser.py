@@ -1,8 +1,12 @@
 """Headless Chromium, for what only a browser can tell about a page."""
 
 import functools
+import html
+import json
+import re
 import shutil
 import tempfile
+from pathlib import Path
 
 from lab.machine import IS_ROOT, UnavailableError, run
 
@@ -15,12 +19,38 @@ _FLAGS = (
     *(["--no-sandbox"] if IS_ROOT else []),
 )
 
+# Headless Chromium has no window narrower than 500 pixels, but a frame may be. Scripts cannot reach into
+# the exporter's own page, so the frame holds a copy.
+_MEASURE = """<iframe style="width: {width}px; height: 9000px; border: 0" srcdoc="{page}"></iframe>
+<script>
+onload = () => {{
+  const page = frames[0].document, found = [];
+  page.querySelectorAll("details").forEach(each => each.open = true);
+  for (const each of page.body.querySelectorAll("*")) {{
+    const is_cut = each.clientWidth && each.scrollWidth > each.clientWidth + 1;
+    if (is_cut || each.getBoundingClientRect().right > {width}) found.push(each.outerHTML.slice(0, 100));
+  }}
+  document.body.innerHTML = "<pre></pre>";
+  document.querySelector("pre").textContent = JSON.stringify(found);
+}};
+</script>"""
+
 
 def browse(url, *flags):
     """Load a page. `.stdout` is its DOM once scripts have run, and `.stderr` holds the console."""
     with tempfile.TemporaryDirectory(prefix="lab-browser-", ignore_cleanup_errors=True) as profile:
         options = (f"--user-data-dir={profile}", "--enable-logging=stderr", "--dump-dom")
         return run([_chromium(), *_FLAGS, *options, *flags, url], timeout=180)
+
+
+def overflowing(exporter, path, width):
+    """The elements of a page that are cut off, or reach beyond a screen of this width."""
+    page = exporter.get(path)[1] + f"<style>{exporter.get('/-/status.css')[1]}</style>"
+    with tempfile.TemporaryDirectory(prefix="lab-browser-") as folder:
+        file = Path(folder, "frame.html")
+        file.write_text('<meta charset="utf-8">' + _MEASURE.format(width=width, page=html.escape(page)))
+        seen = browse(file.as_uri()).stdout
+    return json.loads(html.unescape(re.search("<pre>(.*)</pre>", seen)[1]))
 
 
 @functools.cache

@@ -26,17 +26,19 @@ _CONFIG = """
 JOB_START_COUNT = 1
 JOB_START_DELAY = 2
 BROKEN_HOOK_PREPARE_JOB = $(LOCAL_DIR)/bin/prepare
-SYSTEM_PERIODIC_REMOVE = JobStatus == 5 && time() - EnteredCurrentStatus > 60
+SYSTEM_PERIODIC_REMOVE = JobStatus == 5 && time() - EnteredCurrentStatus > 60 && TransferInput is undefined
 EVENT_LOG = $(LOG)/EventLog
 JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history
 """
+# The status page's commands name the schedd, and HTCondor's tools refuse a host name that has no domain.
+NAMED_SCHEDD = "SCHEDD_NAME = ap@pool.test"
 _SCRIPTS = {"prepare": "echo 'scratch is not mounted' >&2; exit 3", **faults.SCRIPTS}
 
 # Only one, since a second failure of the hook would be a page.
 _HOOKED_JOB = {"executable": "/bin/true", "MY.HookKeyword": '"BROKEN"'}
 
 # Owner, number of jobs, description.
-_BATCHES = (
+BATCHES = (
     ("alice", 6, {"executable": "/bin/sleep", "arguments": "$RANDOM_INTEGER(5, 25)"}),
     ("bob", 2, {"executable": "/bin/false"}),
     ("bob", 1, {"executable": "/bin/sleep", "arguments": 30, "request_cpus": 2, "request_memory": 1024}),
@@ -58,9 +60,10 @@ def main():
         signal.signal(number, _interrupt)
     with contextlib.ExitStack() as stack:
         print("Starting a pool on loopback...")
-        if pool := _start_first(stack, "pool", _pool, Installed, Tree):
-            print(f"\nPool        CONDOR_CONFIG={pool.config_file} (HTCondor: {pool.version})")
+        if pool := _start_first(stack, "pool", demo_pool, Installed, Tree):
             address = stack.enter_context(Exporter(pool, interval="2s")).address
+            print(f"Status      http://{address}/")
+            print(f"Pool        CONDOR_CONFIG={pool.config_file} (HTCondor: {pool.version})")
         else:
             print(f"\nServing a recording of failing hooks instead: {_RECORDING}. Its numbers do not change.")
             address = stack.enter_context(_recording_server())
@@ -68,7 +71,7 @@ def main():
         _show_prometheus(stack, address, _show_alertmanager(stack))
         if pool:
             breaker = stack.enter_context(Breaker(pool))
-            print("\nTo watch a page arrive here, break the pool from another terminal: make break")
+            print("\nOpen the status page, and break the pool from another terminal: make break")
         print("\nCtrl-C stops everything and removes its files.")
         if pool:
             _submit_for_ever(pool, breaker)
@@ -96,8 +99,8 @@ def _start_first(stack, what, make, *origins):
     return None
 
 
-def _pool(programs):
-    config = "\n".join((_CONFIG, faults.FETCH_HOOK, faults.FEW_DESCRIPTORS))
+def demo_pool(programs):
+    config = "\n".join((_CONFIG, NAMED_SCHEDD, faults.FETCH_HOOK, faults.FEW_DESCRIPTORS))
     return ThreeMachines(programs, config, cpus=3, scripts=_SCRIPTS)
 
 
@@ -132,7 +135,7 @@ def _show_prometheus(stack, address, alertmanager):
 
 
 def _submit_for_ever(pool, breaker):
-    for user, count, description in itertools.chain([("alice", 1, _HOOKED_JOB)], itertools.cycle(_BATCHES)):
+    for user, count, description in itertools.chain([("alice", 1, _HOOKED_JOB)], itertools.cycle(BATCHES)):
         try:
             breaker.obey()
             # A fault brings its own jobs, and needs the slots for them.

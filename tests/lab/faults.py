@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import signal
 import socket
 import threading
@@ -102,6 +103,27 @@ def mute_machine_no_transfer(pool):
 def black_hole(pool):
     """Jobs on one of three machines fail at once."""
     return _bad_machine(pool, pool.machines[1], "fail")
+
+
+@contextlib.contextmanager
+def held_jobs(pool):
+    """A folder of input files is gone, so the jobs of several owners go on hold."""
+    shared = pool.work_dir / "datasets"
+    shared.mkdir()
+    (shared / "calibration.db").touch()
+    description = {
+        "executable": "/bin/true",
+        "should_transfer_files": "YES",
+        "transfer_input_files": shared / "calibration.db",
+        "hold": "true",
+    }
+    jobs = {user: pool.submit(description, 30, user=user) for user in ("alice", "bob")}
+    shutil.rmtree(shared)
+    for user, ids in jobs.items():
+        pool.run("condor_release", *ids, user=user)
+    yield
+    for user, ids in jobs.items():
+        pool.run("condor_rm", *ids, user=user, check=False)
 
 
 @contextlib.contextmanager

@@ -1,38 +1,16 @@
 """The status page of a running exporter, as a browser sees it."""
 
 import urllib.request
-from html.parser import HTMLParser
 
 import pytest
 
-from lab import NEWEST, wait_until
+from lab import NEWEST
 from lab.browser import browse
+from lab.status import Document, wait_for_page
 
 MACHINE = "<marquee>node</marquee>"
 IN_A_NAME = "<img src=x onerror=alert(1)>"
 SECRET = "hunter2"
-
-
-class Document(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self._sections, self._section = set(), {}, None
-        self.feed(html)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        if tag == "section":
-            self._section = self._sections[dict(attrs)["id"]] = []
-
-    def handle_data(self, data):
-        if self._section is not None:
-            self._section.append(data)
-
-    def __repr__(self):
-        return "\n".join(map(self.text, self._sections))
-
-    def text(self, section):
-        return " ".join(" ".join(self._sections.get(section, [])).split())
 
 
 @pytest.fixture(scope="module")
@@ -41,11 +19,7 @@ def pool(make_module_pool):
 
 
 def wait_for_text(exporter, section, text):
-    def page():
-        status, html = exporter.get("/")
-        return Document(html) if status else None
-
-    return wait_until(page, lambda found: text in found.text(section), what=f"{text!r} in #{section}")
+    return wait_for_page(exporter, lambda page: text in page.text(section), what=f"{text!r} in #{section}")
 
 
 def test_markup_in_a_machine_name_an_error_and_a_finding_stays_text(make_exporter, folder):
@@ -80,7 +54,7 @@ def test_it_answers_while_a_daemon_is_frozen_and_agrees_with_the_log(pool, make_
     with pool.frozen("schedd"):
         wait_for_text(exporter, "sources", " failing ")
         page = wait_for_text(exporter, "problems", silent)
-    assert "fail" in page.text("verdict")
+    assert page.headline.startswith("Cannot query the schedd")
     assert "jobs failing" in page.text("collectors")
     assert silent in exporter.log
 

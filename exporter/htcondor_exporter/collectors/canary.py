@@ -47,14 +47,21 @@ FAILED = FindingKind(
     Severity.CRITICAL,
     "A canary ran on a machine, and failed or lost its output",
     "Look at USER_JOB_WRAPPER and the StarterLog there. If only shared_fs fails, look at its mounts and its "
-    "FILESYSTEM_DOMAIN. To keep jobs away meanwhile: condor_off -startd -peaceful -name MACHINE.",
+    "FILESYSTEM_DOMAIN. This command keeps jobs away from it meanwhile.",
+    headline="A test job failed on {machine} ({result})",
+    commands=("condor_off -startd -peaceful -name {machine}",),
+    cause="machine {machine}",
+    details=("result",),
+    quiet=1800,  # As long as htcondor_canary_success stays 0 without a new run.
+    alert="HTCondorCanaryFailing",
 )
 HELD = FindingKind(
     "canary_held",
     Severity.NOTICE,
     "A canary was held, and so gave no verdict",
-    "In shared_fs mode, --collector.canary.directory must be a folder that the machine shares. "
-    "condor_history -const HTCondorExporterCanary -af LastHoldReason gives the reasons.",
+    "In shared_fs mode, --collector.canary.directory must be a folder that the machine shares.",
+    headline="A test job for {machine} was held ({reason})",
+    commands=("condor_history -limit 5 -const HTCondorExporterCanary -af LastHoldReason",),
 )
 
 
@@ -121,7 +128,9 @@ class Canary(Collector):
                 self.findings.note(
                     HELD, report.time, machine=machine, mode=mode, reason=hold_reason(hold_code)
                 )
-            elif result.is_verdict and result is not Result.SUCCESS:
+            elif result is Result.SUCCESS:
+                self.findings.end(report.time, FAILED, HELD, machine=machine, mode=mode)
+            elif result.is_verdict:
                 self.findings.note(FAILED, report.time, machine=machine, mode=mode, result=result)
 
         for (machine, mode), verdict in report.verdicts.items():

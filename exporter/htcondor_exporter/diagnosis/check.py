@@ -11,10 +11,12 @@ import msgspec
 from htcondor_exporter.diagnosis.advice import run_as_root
 from htcondor_exporter.diagnosis.inspection import Inspector
 from htcondor_exporter.diagnosis.live_status import report
+from htcondor_exporter.diagnosis.look_back import look_back
 from htcondor_exporter.diagnosis.status import Health, Problem, Status, Symptom
 from htcondor_exporter.runtime.exporter import Exporter
 from htcondor_exporter.runtime.options import RuntimeOptions
 from htcondor_exporter.sources.base import FixStep
+from htcondor_exporter.sources.files.source import FileSource
 
 _FOR_THE_INSPECTION = 1
 _OUT_OF_TIME = FixStep(
@@ -34,6 +36,9 @@ def check(options: RuntimeOptions, state_dir: Path, deadline: float) -> Status:
         started.set_result(exporter)
         while not exporter.ready and time.monotonic() < last_step:
             exporter.step()
+        with exporter.watch.hub.lock:
+            files = [source for source in exporter.watch.sources if isinstance(source, FileSource)]
+        look_back(exporter.watch.hub, files, options.timezone)
 
     thread = threading.Thread(target=one_round, name="check", daemon=True)
     thread.start()

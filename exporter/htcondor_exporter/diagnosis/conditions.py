@@ -25,10 +25,10 @@ NO_NEGOTIATOR = FindingKind(
     "negotiator_absent",
     Severity.CRITICAL,
     "The pool has no negotiator, so idle jobs get no new slots",
-    "If it was turned off, turn it on again. If it will not start, MasterLog there says why.",
+    "Turn it on again, as root on the central manager. If it will not start, MasterLog there says why.",
     lasting=True,
     headline="The negotiator on {machine} is off, so idle jobs get no new slots",
-    commands=("condor_status -negotiator", "condor_on -daemon negotiator -name {machine}"),
+    commands=("condor_status -negotiator", "condor_on -daemon negotiator"),
     alert="HTCondorNegotiatorStalled",
 )
 NEGOTIATOR_STALLED = FindingKind(
@@ -93,6 +93,7 @@ DISK_FULL = FindingKind(
     alert="HTCondorDiskFilling",
 )
 
+_MAX_SHADOWS = "htcondor_schedd_max_shadows"
 _LONGEST_PROCESS_NAME = 15
 
 
@@ -103,6 +104,12 @@ class CurrentMetrics:
     def __getitem__(self, metric: Metric | str) -> Mapping[Labels, float]:
         series = self._series.get(metric if isinstance(metric, str) else metric.name, {})
         return {labels: value for labels, value in series.items() if isinstance(value, int | float)}
+
+
+def without_superseded(findings: Iterable[Finding], metrics: CurrentMetrics) -> Iterator[Finding]:
+    """SchedLog says only that the job limit was reached. The schedd's ad says whether it still is."""
+    superseded = "max_jobs_running" if metrics[_MAX_SHADOWS] and metrics[jobs.NEEDING_MATCH] else None
+    return (finding for finding in findings if finding.kind.name != superseded)
 
 
 def findings_in(metrics: CurrentMetrics, now: float) -> Iterator[Finding]:
@@ -142,7 +149,7 @@ def _negotiation(metrics: CurrentMetrics, now: float) -> _Found:
 
 def _schedds(metrics: CurrentMetrics) -> _Found:
     waiting, shadows = metrics[jobs.NEEDING_MATCH], metrics["htcondor_schedd_shadows"]
-    for labels, limit in metrics["htcondor_schedd_max_shadows"].items():
+    for labels, limit in metrics[_MAX_SHADOWS].items():
         if waiting.get(labels) and shadows.get(labels, 0) >= limit:
             fields = {"schedd": labels[0], "limit": int(limit), "jobs": int(waiting[labels])}
             yield AT_JOB_LIMIT if limit else NO_JOBS_ALLOWED, fields

@@ -6,13 +6,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from htcondor_exporter import __version__
 from htcondor_exporter.collectors.registry import COLLECTORS
 from htcondor_exporter.diagnosis import advice
-from htcondor_exporter.diagnosis.conditions import CurrentMetrics, findings_in
+from htcondor_exporter.diagnosis.conditions import CurrentMetrics, findings_in, without_superseded
 from htcondor_exporter.diagnosis.inspection import Inspection, Inspector
 from htcondor_exporter.diagnosis.status import File, Health, Part, Problem, Status, Symptom
 from htcondor_exporter.diagnosis.verdict import FindingGroup, Verdict, live_groups
 from htcondor_exporter.diagnosis.wording import some_of
 from htcondor_exporter.formats.text import quote
-from htcondor_exporter.model.findings import Finding
 from htcondor_exporter.runtime.exporter import Exporter
 from htcondor_exporter.runtime.hosted import HostedCollector
 from htcondor_exporter.runtime.hub import Failure, Hub
@@ -25,10 +24,8 @@ _WORST_FIRST = list(Health)
 _DAEMON_SOURCES = ("collector", "schedd", "negotiator", "startd")
 
 
-def report(
-    exporter: Exporter, inspector: Inspector, patience: float, earlier: Iterable[Finding] = ()
-) -> Status:
-    """`patience` is how long the disk may take. `earlier` are findings from before the exporter started."""
+def report(exporter: Exporter, inspector: Inspector, patience: float) -> Status:
+    """`patience` is how long the disk may take."""
     watch = exporter.watch
     hub, planner = watch.hub, watch.planner
     with hub.lock:
@@ -46,7 +43,7 @@ def report(
     on = {part.name for part in collectors}
     collectors += [Part(each.name, "", Health.OFF) for each in COLLECTORS if each.name not in on]
     now, ok = time.time(), not (failures or unheard)
-    findings = live_groups([*earlier, *hub.findings, *findings_in(metrics, now)], now)
+    findings = live_groups([*without_superseded(hub.findings, metrics), *findings_in(metrics, now)], now)
     sources_summary = _sources_summary(sources.values(), collectors)
     trouble = _worst_trouble(findings, sources.values(), None if ok else sources_summary)
     return Status(

@@ -3,7 +3,6 @@
 The status page, `check` and `replay` all show what this gives.
 """
 
-import math
 import re
 import shlex
 from collections import defaultdict
@@ -79,14 +78,19 @@ def live_groups(findings: Iterable[Finding], now: float) -> list[FindingGroup]:
         if not finding.is_active(now):
             return (0, finding.ended or finding.last or 0)
         going_on = finding.kind.lasting or now - (finding.last or now) < _GOING_ON
-        return (1, severity > Severity.NOTICE, going_on, severity, finding.first or math.inf)
+        began = now if finding.first is None else finding.first
+        return (1, severity > Severity.NOTICE, going_on, severity, began)
 
     return _groups(findings, now, rank, live=True)
 
 
 def past_groups(findings: Iterable[Finding], end: float | None) -> list[FindingGroup]:
     """For saved files, in which trouble counts even if it was over by their `end`. Worst first."""
-    return _groups(findings, end, lambda finding, severity: (severity, finding.count), live=False)
+
+    def rank(finding: Finding, severity: Severity) -> tuple[float, ...]:
+        return (severity, finding.kind.lasting, finding.count)
+
+    return _groups(findings, end, rank, live=False)
 
 
 def verdict_of(groups: Iterable[FindingGroup]) -> Verdict:

@@ -173,3 +173,8 @@ def event_name(number: int) -> str:
 def hold_reason(code: float | None) -> str:
     """The name of a `HoldReasonCode`: `unspecified` if there is none, `other` if it is not known."""
     return _HOLD_REASONS.get(int(code or 0), "other")
+
+
+def hold_code(reason: str) -> int:
+    """The `HoldReasonCode` that has this name."""
+    return next(code for code, name in _HOLD_REASONS.items() if name == reason)

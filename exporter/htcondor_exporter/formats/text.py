@@ -7,7 +7,8 @@ CUT = " [...] "
 UNPRINTABLE = "\ufffd"
 
 _LONGEST_QUOTE = 500
-_LONGEST_SEARCHED = 8000
+_LONGEST_SEARCHED = 4000
+"""Less than the length at which an ad's text is cut, so that such a cut end is never shown."""
 _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase)|secret|token|signature|authz|(?:api|access|secret|private)[_-]?key)"
 )
@@ -52,11 +53,11 @@ def quote(text: str, longest: int = _LONGEST_QUOTE) -> str:
     Give it the whole text: a secret that was cut in two is no longer recognised. The cut is made in the
     middle, since HTCondor puts the file's name and the errno at the end.
     """
-    if len(text) > _LONGEST_SEARCHED:
-        head = text[:_LONGEST_SEARCHED]
-        text = (head.rpartition(" ")[0] or head) + CUT
-    text = redact(_LINE_BREAKS.sub(" ", text).strip())
-    if len(text) > longest:
+    whole_words = text if len(text) <= _LONGEST_SEARCHED else text[:_LONGEST_SEARCHED].rsplit(" ", 1)[0]
+    has_its_end, text = whole_words == text, redact(_LINE_BREAKS.sub(" ", whole_words).strip())
+    if not has_its_end:
+        text = text[: longest - len(CUT)] + CUT.rstrip()
+    elif len(text) > longest:
         half = (longest - len(CUT)) // 2
         text = text[:half] + CUT + text[-half:]
     return printable(text)

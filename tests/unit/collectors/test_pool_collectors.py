@@ -166,7 +166,9 @@ def test_a_cron_job_does_not_loop():
 
 def test_a_replay_names_the_holds_that_nobody_asked_for():
     page = Collected(Jobs, JOB, JOB, JOB | {"HoldReasonCode": 1})
-    assert page.findings == [{"schedd": "daemon", "reason": "transfer_input_error", "jobs": "2"}]
+    assert page.findings == [
+        {"schedd": "daemon", "user": "alice@x", "code": "transfer_input_error", "jobs": "2"}
+    ]
 
 
 def test_a_submitter_that_the_last_cycle_did_not_report_is_left_out():

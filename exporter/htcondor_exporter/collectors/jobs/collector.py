@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 import msgspec
 
+from htcondor_exporter.collectors.jobs.held import HeldJobs
 from htcondor_exporter.collectors.jobs.unrequested import Unrequested
-from htcondor_exporter.formats.codes import ASKED_FOR_HOLDS, USUAL_HOLDS, hold_reason
+from htcondor_exporter.formats.codes import USUAL_HOLDS, hold_reason
 from htcondor_exporter.formats.table import Query, Row
 from htcondor_exporter.model.collector import Collector, Context, Options, Subscription
-from htcondor_exporter.model.findings import FindingKind, Severity
 from htcondor_exporter.model.metrics import UNKNOWN, Gauge, Sample
 from htcondor_exporter.model.readings import MOST_CPUS, MOST_GPUS, amount, choice
 from htcondor_exporter.sources.needs import Answer, Pace, QueueAds
@@ -67,14 +67,6 @@ USER_LOOPING = Gauge(
     "htcondor_user_looping_jobs",
     "The jobs of htcondor_looping_jobs, by User. From a slower query.",
     ("schedd", "user", "cause"),
-)
-
-JOBS_HELD = FindingKind(
-    "jobs_held",
-    Severity.NOTICE,
-    "Jobs are held for a reason that their owner did not ask for.",
-    "condor_q -allusers -hold shows each job's reason in full. Mend the cause, then condor_release them.",
-    lasting=True,
 )
 
 _STATUSES = {
@@ -150,6 +142,7 @@ class Jobs(Collector):
         yield Subscription(QueueAds((_CENSUS,)), self._on_census)
         yield Subscription(QueueAds((_WAITING,), Pace.SLOW), self._on_waiting)
         yield Subscription(QueueAds((looping,), Pace.SLOW), self._on_looping)
+        yield HeldJobs(self.findings, replaying=self._replaying).subscription()
         if self._replaying:
             yield Subscription(QueueAds((_IDLE,)), self._on_idle)
             yield Subscription(Unrequested.need, self._unrequested.on_schedd_ad)
@@ -182,9 +175,6 @@ class Jobs(Collector):
                 yield SUBMITTER_NEEDING_MATCH(row.count, schedd, submitter)
         for reason, count in held.items():
             yield HELD(count, schedd, reason)
-            # Live, the metrics say all of this, and each new count would be a new finding.
-            if self._replaying and count and reason not in ASKED_FOR_HOLDS:
-                self.findings.note(JOBS_HELD, answer.time, schedd=schedd, reason=reason, jobs=count)
 
     def _on_waiting(self, answer: Answer) -> Iterator[Sample]:
         jobs = Counter({(status, band): 0 for status in ("idle", "held") for band in _AGE_BANDS})

@@ -13,6 +13,12 @@ NOT_NEGOTIATED = FindingKind(
     "Unless the pool is full or a quota is reached, check that the negotiator runs, that condor_status "
     "-submitters lists their owner, and MAX_JOBS_RUNNING.",
     lasting=True,
+    commands=(
+        "condor_status -negotiator",
+        "condor_status -submitters",
+        "condor_config_val -name {schedd} -schedd MAX_JOBS_RUNNING",
+    ),
+    alert="HTCondorJobsNotNegotiated",
 )
 
 # A submission starts a cycle within NEGOTIATOR_CYCLE_DELAY. Later ones may be minutes apart.
@@ -58,3 +64,4 @@ class Unrequested:
             if until - since >= (_WAIT_FOR_ANOTHER if requests.count else _WAIT_FOR_THE_FIRST):
                 for time in (since, until):
                     self._findings.note(NOT_NEGOTIATED, time, schedd=schedd)
+            self._findings.end_unseen(until, NOT_NEGOTIATED, schedd=schedd)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -48,11 +49,33 @@ _THROTTLES = (
     "Look at JOB_START_DELAY and JOB_START_COUNT, and for next_job_start_delay in users' submit files."
 )
 STILL_WAITING = FindingKind(
-    "shadow_waiting", Severity.WARNING, "A job is marked running but has no shadow", _THROTTLES, lasting=True
+    "shadow_waiting",
+    Severity.WARNING,
+    "A job is marked running but has no shadow",
+    _THROTTLES,
+    lasting=True,
+    headline="Job {job} shows as running, but has had no shadow for {seconds} s",
+    commands=("condor_config_val -verbose -name {schedd} -schedd JOB_START_DELAY JOB_START_COUNT",),
+    cause="shadows of {schedd}",
+    details=("job", "seconds"),
+    alert="HTCondorShadowStartDelayed",
 )
-STARTED_LATE = FindingKind("shadow_start_delayed", Severity.WARNING, "A shadow started late", _THROTTLES)
+STARTED_LATE = replace(
+    STILL_WAITING,
+    name="shadow_start_delayed",
+    summary="A shadow started late",
+    lasting=False,
+    headline="Job {job} waited {waited} for its shadow",
+    details=(),
+)
+# A site that throttles its starts on purpose has short waits all day.
+_BRIEFLY_WAITING, _WAIT_HAS_ENDED = (
+    replace(kind, severity=Severity.NOTICE) for kind in (STILL_WAITING, STARTED_LATE)
+)
+_OFTEN_STARTED_LATE = replace(STARTED_LATE, trouble_from=3)
 # Whole-second stamps and a busy moment explain anything shorter.
 _NOTEWORTHY_WAIT = 5
+TROUBLING_WAIT = 60
 
 _HAS_SHADOW_UNIVERSE = " && ".join(f"JobUniverse != {universe}" for universe in UNIVERSES_WITHOUT_SHADOW)
 # A reconnecting job keeps its RemoteHost, and only the first proc of a parallel job ever has a shadow.
@@ -157,9 +180,13 @@ class Shadows(Collector):
             longest, row = max(waits, key=lambda entry: entry[0])
             yield OLDEST_WAIT(longest, schedd)
             if longest >= _NOTEWORTHY_WAIT:
-                self.findings.note(STILL_WAITING, answer.time, schedd=schedd, job=_job_id(row.number))
+                # A saved queue cannot show how much longer the wait went on.
+                kind = STILL_WAITING if longest >= TROUBLING_WAIT or self._replaying else _BRIEFLY_WAITING
+                job = _job_id(row.number)
+                self.findings.note(kind, answer.time, schedd=schedd, job=job, seconds=int(longest))
         elif not waiting:
             yield OLDEST_WAIT(0, schedd)
+        self.findings.end_unseen(answer.time, STILL_WAITING, _BRIEFLY_WAITING, schedd=schedd)
 
         for row in answer.table:
             if row.has("ShadowBday"):
@@ -176,6 +203,7 @@ class Shadows(Collector):
         """One that returns must not have its runs counted again, but a pod's name may never return."""
         self.tally.unpin(SPAWN_LATENCY, key.target)
         self.tally.unpin(STARTUP, key.target)
+        self.findings.end(self.tally.now, STILL_WAITING, _BRIEFLY_WAITING, schedd=key.target)
         departed = self._memory.departed
         departed[key.target] = None
         if len(departed) > _MOST_DEPARTED:
@@ -206,9 +234,10 @@ class Shadows(Collector):
             self.tally.observe(SPAWN_LATENCY, latency, schedd)
             if latency >= _NOTEWORTHY_WAIT:
                 place = epoch.position if epoch else None
-                self.findings.note(
-                    STARTED_LATE, forked, place, schedd=schedd, job=job, waited=f"{latency:.0f} s"
-                )
+                kind = STARTED_LATE if latency >= TROUBLING_WAIT else _OFTEN_STARTED_LATE
+                # Live, the wait was trouble while it lasted, and has now ended.
+                kind = kind if self._replaying else _WAIT_HAS_ENDED
+                self.findings.note(kind, forked, place, schedd=schedd, job=job, waited=f"{latency:.0f} s")
 
         # Until this run executes, the ad holds these two from the run before.
         executed, setup = (

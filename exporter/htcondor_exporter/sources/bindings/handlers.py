@@ -127,7 +127,8 @@ def _query_queue(request: requests.QueryQueue) -> Table:
     query = request.query
     schedd = _schedd_at(request.address)
     if not query.grouped:
-        return tabulate(schedd.query(query.constraint, _projection(query.attributes)), query)
+        jobs = schedd.query(query.constraint, _projection(query.attributes), limit=query.limit or -1)
+        return tabulate(jobs, query)
     # The schedd applies the constraint to the groups too, so one that reads outside them matches nothing.
     projection = _projection([*query.attributes, query.constraint])
     groups = schedd.query(query.constraint, projection, opts=htcondor2.QueryOpt.GroupBy)

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from htcondor_exporter.formats.runs import Outcome, run_of
 from htcondor_exporter.sources.files.feed import Feed
 from htcondor_exporter.sources.files.needs import FileKind, FileSpec
 
+_HISTORIES = (FileKind.HISTORY, FileKind.EPOCH_HISTORY)
 _END_OF_A_LOG = 8192
 _END_OF_HISTORY = 1 << 20
 _ZONE_STEP = 15 * 60
@@ -26,23 +28,38 @@ class FileSample(NamedTuple):
     """Of the latest runs in a history file."""
 
 
-def sample_file(spec: FileSpec, zone: tzinfo | None) -> FileSample | None:
-    """`None` for a file that is absent or closed, which its source reports."""
-    is_history = spec.kind in (FileKind.HISTORY, FileKind.EPOCH_HISTORY)
+class FileEnd(NamedTuple):
+    status: os.stat_result
+    reading: Reading[Any]
+
+
+def read_end(spec: FileSpec, zone: tzinfo | None, size: int) -> FileEnd | None:
+    """The whole records in a file's last `size` bytes. `None` if it is absent or closed."""
     try:
         with open(spec.path, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
             status = os.fstat(file.fileno())
-            start = file.seek(max(0, status.st_size - (_END_OF_HISTORY if is_history else _END_OF_A_LOG)))
+            start = file.seek(max(0, status.st_size - size))
             data = file.read(status.st_size - start)
     except OSError:
         return None
     if start and spec.kind is FileKind.DAEMON_LOG:
         # The rest of a cut line could pass for a stamp in a format of the site's own.
-        data = data.partition(b"\n")[2]
+        rest, newline, data = data.partition(b"\n")
+        start += len(rest + newline)
     reading: Reading[Any] = Feed(spec, (), zone).reader(spec.path, start).feed(data, status.st_mtime)
+    if start and spec.kind in _HISTORIES:
+        reading = replace(reading, entries=reading.entries[1:])
+    return FileEnd(status, reading)
+
+
+def sample_file(spec: FileSpec, zone: tzinfo | None) -> FileSample | None:
+    """`None` for a file that is absent or closed, which its source reports."""
+    is_history = spec.kind in _HISTORIES
+    if not (end := read_end(spec, zone, _END_OF_HISTORY if is_history else _END_OF_A_LOG)):
+        return None
+    status, reading = end
     if is_history:
-        whole_records = reading.entries[1 if start else 0 :]
-        outcomes = Counter(run.outcome for run in map(run_of, whole_records) if run)
+        outcomes = Counter(run.outcome for run in map(run_of, reading.entries) if run)
         return FileSample(status.st_size, status.st_mtime, outcomes=outcomes)
     return FileSample(status.st_size, status.st_mtime, _shift(reading.last, status.st_mtime))
 
