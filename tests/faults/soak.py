@@ -1,4 +1,4 @@
-"""`make soak`: on a busy pool nothing grows, and at the end every job has been counted once."""
+"""`make soak`: on a busy pool and through reloads, nothing grows and every job is counted once."""
 
 import itertools
 import os
@@ -32,10 +32,13 @@ BATCHES = (
 BATCH_SIZE = 3
 SECONDS_A_BATCH = 6
 LONGEST_QUEUE = 30
+SECONDS_A_RELOAD = 200
+# A new cap makes every collector anew; the same settings keep them.
+SETTINGS = ("limit: {user: 500}", "limit: {user: 500}", "limit: {user: 600}")
 
 # How far the last quarter may lie above the second. The first is the warm-up.
 LEEWAY = {
-    "main process, least MiB": 1,
+    "main process, MiB": 1,
     "oldest worker, MiB": 1,
     "other descriptors": 1,
     "threads": 1,
@@ -66,14 +69,15 @@ def measure(exporter, pool):
     }
 
 
-def quarters(samples, name, summary=statistics.median):
+def quarters(samples, name):
     edges = [len(samples) * n // 4 for n in range(5)]
-    return [summary(each[name] for each in samples[a:b]) for a, b in itertools.pairwise(edges)]
+    return [statistics.median(each[name] for each in samples[a:b]) for a, b in itertools.pairwise(edges)]
 
 
 def test_nothing_grows_and_every_job_counts_once(make_pool, make_exporter):
     pool = make_pool(NEWEST, CONFIG, scripts={"prepare": "exit 3"})
-    exporter = make_exporter(pool)
+    exporter = make_exporter(pool, config="")
+    settings, next_reload = itertools.cycle(SETTINGS), time.monotonic() + SECONDS_A_RELOAD
     batches, submitted, samples = itertools.cycle(BATCHES), Counter(), []
     end, next_batch = time.monotonic() + MINUTES * 60, 0
     while time.monotonic() < end:
@@ -83,6 +87,9 @@ def test_nothing_grows_and_every_job_counts_once(make_pool, make_exporter):
             if exporter.scrape().sum("htcondor_jobs") < LONGEST_QUEUE:
                 user, outcome, description = next(batches)
                 submitted[outcome] += len(pool.submit(description, BATCH_SIZE, user=user))
+        if time.monotonic() >= next_reload:
+            next_reload = time.monotonic() + SECONDS_A_RELOAD
+            exporter.reload(next(settings))
         try:
             samples.append(measure(exporter, pool))
         except (FileNotFoundError, ProcessLookupError, IndexError):
@@ -93,9 +100,8 @@ def test_nothing_grows_and_every_job_counts_once(make_pool, make_exporter):
     print(f"\n{MINUTES:g} minutes, {submitted.total()} jobs, {len(samples)} samples")
     for name in ("lines", "rotations", "gaps"):
         print(f"log {name}: {page.sum(f'htcondor_log_{name}_total'):.0f}")
-    medians = {name: quarters(samples, name) for name in samples[0]}
-    # The allocator keeps up to 2 MiB of free heap, so the median jumps by that much. A leak lifts the least.
-    levels = {"main process, least MiB": quarters(samples, "main process, MiB", min)} | medians
+    print(f"reloads: {exporter.log.count('reloaded the settings')}")
+    levels = {name: quarters(samples, name) for name in samples[0]}
     for name, values in levels.items():
         print(f"{name:24}", *(f"{value:8.1f}" for value in values))
 

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from lab import NEWEST, wait_until
+from lab.keeper import process
 
 CONFIG = """
     MASTER_BACKOFF_CONSTANT = 1
@@ -14,6 +15,7 @@ CONFIG = """
     NEGOTIATOR_UPDATE_INTERVAL = 5
 """
 JOBS = 7
+LAST_SUCCESS = "htcondor_scrape_collector_last_success_timestamp_seconds"
 EXITS = "htcondor_daemon_exits_total"
 
 # What turns 0 when a daemon is silent, and a metric that is copied from it.
@@ -46,6 +48,12 @@ def wait_for_the_truth(exporter):
     return page
 
 
+def assert_goes_on(exporter, *collectors):
+    for collector in collectors:
+        before = exporter.scrape().value(LAST_SUCCESS, collector=collector)
+        exporter.wait_for_value(LAST_SUCCESS, before.__lt__, collector=collector)
+
+
 @pytest.fixture(scope="module")
 def pool(make_module_pool):
     return start_with_jobs(make_module_pool(NEWEST, CONFIG, start=False))
@@ -64,7 +72,21 @@ def test_frozen(pool, exporter, daemon):
         exporter.wait_for_value(sign, 0, **labels)
         page = exporter.wait_for(lambda page: not page.series(copied))
         assert page.value("htcondor_process_open_fds", daemon=daemon) > 0
+        assert_goes_on(
+            exporter, "process", *(["shadows"] if daemon in ("collector", "negotiator", "startd") else [])
+        )
     wait_for_the_truth(exporter)
+
+
+def test_a_blocked_call_delays_no_scrape_and_dies_with_its_parent(pool, make_exporter):
+    exporter = make_exporter(pool, "--collect.timeout=1h")
+    with pool.frozen("collector"):
+        # Another worker is started only when one is stuck.
+        wait_until(lambda: len(exporter.workers()) > 2)
+        assert_goes_on(exporter, "process", "logs")
+        workers = exporter.workers()
+        exporter.kill()
+        wait_until(lambda: not any(map(process, workers)), timeout=15)
 
 
 def test_a_frozen_master_hides_nothing_even_from_a_new_exporter(pool, make_exporter):

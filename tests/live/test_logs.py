@@ -3,8 +3,12 @@
 import os
 import signal
 from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
+
+from lab import wait_until
 
 FAILURES = "htcondor_hook_failures_total"
 RUNNING = "htcondor_hook_oldest_running_seconds"
@@ -108,23 +112,23 @@ class Storm:
     def __init__(self, pool):
         self.pool = pool
         self.holds = 0
-        self.rotations = 0
+        self._path = pool.log_dir / "SchedLog"
         (self.job,) = pool.submit({"executable": "/bin/true"})
 
-    def blow(self, holds):
-        script = f"condor_hold -reason {'x' * 1500} {self.job}; condor_release {self.job}"
-        self.pool.run("sh", "-ec", f"for n in $(seq {holds}); do {script}; done", user="alice")
-        self.holds += holds
-
     def blow_until_it_rotates(self):
-        """Told by the size, since files that are begun within one second have the same first lines."""
-        largest = 0
-        while (size := len(self.pool.log("SchedLog"))) >= largest:
-            largest = size
-            self.blow(1)
+        """Exactly once, since one hold and its release fill less than a file."""
+        script = f"condor_hold -reason {'x' * 1500} {self.job}; condor_release {self.job}"
+        with self._path.open() as before:
+            while self._path.exists() and os.path.samestat(os.fstat(before.fileno()), self._path.stat()):
+                self.pool.run("sh", "-ec", script, user="alice")
+                self.holds += 1
 
 
 def test_a_log_that_rotates_several_times_a_second_is_counted_to_the_line(pool, make_exporter):
+    """HTCondor keeps one old file, so two rotations between two polls leave no proof that none was lost.
+
+    How often that happens depends on the machine, so the storm here waits for a poll after each rotation.
+    """
     storm = Storm(pool)
     storm.blow_until_it_rotates()
     storm.holds = 0
@@ -132,22 +136,37 @@ def test_a_log_that_rotates_several_times_a_second_is_counted_to_the_line(pool, 
 
     def wait_for_every_hold():
         held = {"log": "SchedLog", "event": "job_held"}
-        return exporter.wait_for_value("htcondor_log_events_total", storm.holds, timeout=20, **held)
+        return exporter.wait_for_value("htcondor_log_events_total", storm.holds, **held)
 
-    storm.blow(60)
-    page = wait_for_every_hold()
-    assert page.value("htcondor_log_rotations_total", log="SchedLog") >= 15
-    assert page.sum(GAPS) == 0
+    def follows_the_live_file():
+        with suppress(FileNotFoundError):
+            return str(pool.log_dir / "SchedLog") in map(
+                os.readlink, Path(f"/proc/{exporter.pid}/fd").iterdir()
+            )
+
+    for _ in range(15):
+        storm.blow_until_it_rotates()
+        wait_until(follows_the_live_file, interval=0.01)
+    exporter.wait_for_value("htcondor_log_rotations_total", lambda count: count >= 15, log="SchedLog")
+    assert wait_for_every_hold().sum(GAPS) == 0
 
     exporter.kill()
     storm.blow_until_it_rotates()
     exporter.start()
     assert wait_for_every_hold().sum(GAPS) == 0
 
-    exporter.kill()
-    storm.blow(15)
-    exporter.start()
+    # No line is lost here, but the files cannot show that.
+    with exporter.frozen():
+        storm.blow_until_it_rotates()
+        storm.blow_until_it_rotates()
     exporter.wait_for_value(GAPS, 1, log="SchedLog")
+    wait_for_every_hold()
+
+    exporter.kill()
+    for _ in range(3):
+        storm.blow_until_it_rotates()
+    exporter.start()
+    exporter.wait_for_value(GAPS, 2, log="SchedLog")
 
 
 def test_a_schedd_killed_by_a_signal_shows_once_with_its_cause(pool, make_exporter):

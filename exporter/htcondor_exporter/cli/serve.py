@@ -1,16 +1,15 @@
 """`serve`: runs the daemon from its start until a signal stops it."""
 
-import ctypes
 import gc
 import logging
 import signal
-import sys
 from collections.abc import Callable
 from contextlib import closing, redirect_stderr
 from dataclasses import replace
 from pathlib import Path
 
 from htcondor_exporter import __version__
+from htcondor_exporter.runtime.allocator import Allocator
 from htcondor_exporter.runtime.exporter import RELOAD_PATIENCE, Exporter
 from htcondor_exporter.runtime.log_stream import LogStream
 from htcondor_exporter.runtime.systemd import Notifier
@@ -24,9 +23,6 @@ from htcondor_exporter.web.routes import Routes
 from htcondor_exporter.web.server import Server
 
 _log = logging.getLogger(__name__)
-
-# From malloc.h.
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def web_guard(settings: Settings) -> Guard:
@@ -54,7 +50,7 @@ def serve(settings: Settings, guard: Guard, load_again: Callable[[], Settings]) 
 def _serve(
     settings: Settings, guard: Guard, load_again: Callable[[], Settings], log_stream: LogStream
 ) -> int:
-    _tune_interpreter()
+    allocator = Allocator()
     systemd = Notifier()
     pending: set[int] = set()
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
@@ -87,24 +83,10 @@ def _serve(
                 systemd.ready()
             exporter.step()
             systemd.alive()
+            allocator.give_back_free_memory()
         systemd.stopping()
     _log.info("stopped")
     return 0
-
-
-def _tune_interpreter() -> None:
-    # A scrape takes the GIL several times, and each time waits this long for a thread that reads a log.
-    sys.setswitchinterval(0.0005)
-    # A block of a log is thousands of objects that die together, and need no search for cycles.
-    gc.freeze()
-    gc.set_threshold(20_000)
-    mallopt = ctypes.CDLL(None).mallopt
-    # Under the GIL more heaps gain nothing, and each would stay as large as its threads ever made it.
-    mallopt(_M_ARENA_MAX, 1)
-    # Left alone, glibc soon puts large blocks in the heap too, where each leaves a hole. A log's chunks
-    # stay below both limits, so that their pages are used again.
-    mallopt(_M_MMAP_THRESHOLD, 768 << 10)
-    mallopt(_M_TRIM_THRESHOLD, 2 << 20)
 
 
 def _reload(exporter: Exporter, at_start: Settings, load_again: Callable[[], Settings]) -> None:
@@ -120,4 +102,5 @@ def _reload(exporter: Exporter, at_start: Settings, load_again: Callable[[], Set
     if (settings.web, settings.state) != (at_start.web, at_start.state):
         _log.warning("changes under web and state take effect only at a restart")
     exporter.shown_settings = shown_settings(replace(settings, web=at_start.web, state=at_start.state))
+    gc.collect()  # The old collectors and sources refer to themselves.
     _log.info("reloaded the settings")

@@ -101,6 +101,7 @@ class Exporter:
         with self._hub.lock:
             self._hub.note_running(time.time())
             self._hub.reconfigure(options.selection, options.caps, time.time())
+            successor.planner.continue_from(self.watch.planner)
             self.options, self.watch = options, successor
         self._health.bridge_reload()
         self._loaded_at, self.reload_failed = time.time(), False

@@ -45,10 +45,8 @@ class HealthSamples:
         if all_heard:
             self._bridged_until = None
         elif self._bridged_until and now < self._bridged_until:
-            # Until the configuration has been read again, the scopes and the machine's name are guesses.
-            samples = [each for each in samples if each.metric is not own.INFO]
             known = {(each.metric, each.labels) for each in samples}
-            bridged = (each for each in self._latest if each.metric in (*_OF_RUNNING_SOURCES, own.INFO))
+            bridged = (each for each in self._latest if each.metric in _OF_RUNNING_SOURCES)
             samples += [each for each in bridged if (each.metric, each.labels) not in known]
         self._latest = samples
         if now >= self._renew_ages_at:

@@ -96,6 +96,10 @@ class Planner:
     def machine(self) -> str:
         return self.layout.machine or platform.node()
 
+    def continue_from(self, before: "Planner") -> None:
+        """After a reload, follow the logs at once: they may rotate while the configuration is read again."""
+        self._configuration.layout = before._configuration.layout
+
     def basis(self) -> object:
         """All that the plan follows from: it need be made again only when this changes."""
         layout = self._configuration.layout

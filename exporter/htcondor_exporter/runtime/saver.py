@@ -38,21 +38,26 @@ class Saver:
 
     def save(self, state: State, patience: float = _PATIENCE) -> bool:
         """True if `state` is on disk. A slow write goes on in the background."""
-        if self._may_write and state != self._saved and not (self._writer and self._writer.is_alive()):
-            self._writer = threading.Thread(target=self._write, args=(state,), name="state", daemon=True)
-            self._writer.start()
-            self._writer.join(patience)
+        if state != self._saved:
+            self._start_writing(self._file.save, state, patience)
         return state == self._saved
 
     def close(self, state: State, patience: float) -> None:
         if self._writer:
             self._writer.join(patience)
-        self.save(state, patience)
+        self.save(state, patience)  # A disk that is nearly full may still take a change.
+        self._start_writing(self._file.save_whole, state, patience)
         self._file.close()
 
-    def _write(self, state: State) -> None:
+    def _start_writing(self, save: Callable[[State], None], state: State, patience: float) -> None:
+        if self._may_write and not (self._writer and self._writer.is_alive()):
+            self._writer = threading.Thread(target=self._write, args=(save, state), name="state", daemon=True)
+            self._writer.start()
+            self._writer.join(patience)
+
+    def _write(self, save: Callable[[State], None], state: State) -> None:
         try:
-            self._file.save(state)
+            save(state)
         except OSError as error:
             if str(error) != self._error:
                 _log.error("cannot save %s: %s", self._file.path, error.strerror or error)

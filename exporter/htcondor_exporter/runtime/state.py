@@ -3,10 +3,13 @@
 import fcntl
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 import msgspec
+
+from htcondor_exporter.runtime.journal import Journal, private_file
 
 FORMAT_VERSION = 1
 _NOTHING = msgspec.Raw(b"{}")
@@ -43,8 +46,11 @@ def empty_state() -> State:
 
 
 class StateFile:
+    """`state.json` is a whole state, and its journal holds the changes since."""
+
     def __init__(self, directory: Path) -> None:
         self.path = directory / "state.json"
+        self._journal = Journal(directory / "state.journal")
         self._lock: IO[bytes] | None = None
         self._taken = False
 
@@ -57,7 +63,7 @@ class StateFile:
             if self._taken:
                 raise
         try:
-            content = self.path.read_bytes()
+            content = self._journal.replay(self.path.read_bytes())
         except (FileNotFoundError, NotADirectoryError):
             return empty_state()
         try:
@@ -69,20 +75,37 @@ class StateFile:
             raise StateError(str(error)) from error
 
     def set_aside(self) -> Path:
-        return self.path.rename(self.path.with_name(f"{self.path.name}.corrupt-{time.time_ns()}"))
+        suffix = f".corrupt-{time.time_ns()}"
+        with suppress(FileNotFoundError):
+            self._journal.path.rename(f"{self._journal.path}{suffix}")
+        return self.path.rename(f"{self.path}{suffix}")
 
     def save(self, state: State) -> None:
         self._claim()
-        draft = self.path.with_suffix(".new")
-        with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            file.write(msgspec.json.encode(state))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path)
+        content = msgspec.json.encode(state)
+        # A folder that could not take the next whole state is reported now, and not in an hour.
+        is_sound = self.path.exists() and os.access(self.path.parent, os.W_OK)
+        if not (is_sound and self._journal.append(content)):
+            self._write_whole(content)
+
+    def save_whole(self, state: State) -> None:
+        """Leaves no journal, so that `state.json` can be copied alone, or read by an earlier release."""
+        self._claim()
+        self._write_whole(msgspec.json.encode(state))
 
     def close(self) -> None:
         if self._lock:
             self._lock.close()
+
+    def _write_whole(self, content: bytes) -> None:
+        self._journal.stop()
+        draft = self.path.with_suffix(".new")
+        with open(draft, "wb", opener=private_file) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.path)
+        self._journal.start_after(content)
 
     def _claim(self) -> None:
         if self._lock and not os.fstat(self._lock.fileno()).st_nlink:

@@ -63,7 +63,7 @@ def why_unwritable(folder: Path) -> SourceError | None:
         return closed(f"{user} may not enter {nearest}", _chmod(nearest, "x") or f"getfacl {quoted}")
     if not os.access(nearest, os.W_OK | os.X_OK):
         return closed(f"{user} may not write in {nearest}", f"install -d -m 0700 -o {user} {quoted}")
-    for file in (folder / "state.json", folder / "lock"):
+    for file in (folder / "state.json", folder / "state.journal", folder / "lock"):
         if file.exists() and not os.access(file, os.R_OK | os.W_OK):
             return closed(f"{user} may not use {file}", f"chown {user} {shlex.quote(str(file))}")
     if room.f_blocks and not room.f_bavail:
