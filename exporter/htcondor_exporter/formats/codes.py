@@ -156,7 +156,8 @@ _EVENTS = {
     46: "dataflow_job_skipped",
     47: "common_files",
 }
-ASKED_FOR_HOLDS = ("user_request", "submitted_on_hold", "spooling_input")
+ASKED_FOR_HOLD_CODES = (1, 15, 16)
+ASKED_FOR_HOLDS = tuple(_HOLD_REASONS[code] for code in ASKED_FOR_HOLD_CODES)
 USUAL_HOLDS = (
     *ASKED_FOR_HOLDS,
     *("job_policy", "system_policy", "job_out_of_resources"),

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from htcondor_exporter.formats.catalog import messages_of
+from htcondor_exporter.formats.catalog.unknown import UNKNOWN_ERROR
 from htcondor_exporter.formats.message import Message, Wording
 from htcondor_exporter.formats.reader import Position, Reader, Reading
 from htcondor_exporter.formats.stamps import Clock, recognized_format, stamp_pattern, without_names
@@ -20,7 +21,8 @@ _USUAL_STAMP_AND_TAGS = r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d (?:\(pid:\d{1,10}\) |)(?
 _SHADOW_PREFIX = r"(?:\((?:(?P<job>\d+\.-?\d+)|\?\.\?)\) \((?P<shadow>\d{1,10})(?:>\d+|)\): ?|)"
 # A site may give its slots any name, and a fetched job has the id -1.-1.
 _SLOT_PREFIX = r"(?:(?P<slot>[\w-]++(?<=\d))(?:\[(?:(?P<job>\d+\.\d+)|[-\d.]+)\]|): |)"
-_PREFIXES = {"ShadowLog": _SHADOW_PREFIX, "StartLog": _SLOT_PREFIX}
+_GRID_MANAGER_PREFIX = r"(?:\[\d{1,10}\] |)"
+_PREFIXES = {"ShadowLog": _SHADOW_PREFIX, "StartLog": _SLOT_PREFIX, "GridmanagerLog": _GRID_MANAGER_PREFIX}
 _SLOT_IN_FILE_NAME = re.compile(r"\.(slot\d+(?:_\d+)?)[^/]*$")
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
 _LINES_SEARCHED_FOR_A_STAMP = 1000
@@ -53,7 +55,8 @@ def _grammar(log: str, time_format: str | None) -> _Grammar:
     stamp, prefix = stamp_pattern(time_format), _PREFIXES.get(log, "")
     any_start = f"{stamp} +{_TAGS}"
     start = any_start if time_format else f"(?:{_USUAL_STAMP_AND_TAGS}|{any_start})"
-    wordings = [(message, wording) for message in messages_of(log) for wording in message.wordings]
+    messages = [*messages_of(log), UNKNOWN_ERROR]
+    wordings = [(message, wording) for message in messages for wording in message.wordings]
     branches: dict[bool, list[str]] = {False: [], True: []}
     meanings: dict[int | None, _Meaning] = {}
     closing = 0
@@ -127,7 +130,10 @@ class _Block:
 
 
 class LogMessage:
-    """A line that the catalog knows. Most are only counted, so all but `event` is worked out when asked."""
+    """A line that the catalog knows, or an unknown error.
+
+    Most are only counted, so all but `event` is worked out when asked.
+    """
 
     __slots__ = ("_block", "_meaning", "_start", "_texts", "event")
 
@@ -149,6 +155,14 @@ class LogMessage:
         found = zip(self._meaning.names, self._texts, strict=False)
         texts = {name: text.decode(errors="replace").strip() for name, text in found if text}
         return self._meaning.wording.fixed | texts
+
+    @property
+    def text(self) -> str:
+        """The line without its header. It may hold secrets."""
+        text, start = self._block.text, self._start
+        header = self._block.grammar.header.match(text, start)
+        start = header.end() if header else start + 1
+        return text[start : text.index(b"\n", start)].decode(errors="replace").strip()
 
     def field(self, name: str) -> str:
         """One named group that the wording always has: quicker than `fields`."""

@@ -1,5 +1,6 @@
 """The global event log and user logs: text with every form of date, JSON and XML."""
 
+import html
 import json
 import re
 from collections.abc import Mapping
@@ -10,7 +11,13 @@ from htcondor_exporter.formats.codes import event_name
 from htcondor_exporter.formats.reader import Position, Reader, Reading
 from htcondor_exporter.formats.stamps import Clock
 
-_GENERIC, _TERMINATED, _HELD = 8, 5, 12
+_SUBMIT, _EXECUTE, _EXECUTABLE_ERROR, _EVICTED, _TERMINATED, _SHADOW_EXCEPTION, _GENERIC = 0, 1, 2, 4, 5, 7, 8
+_ABORTED, _HELD, _REMOTE_ERROR, _RECONNECT_FAILED, _GRID_RESOURCE_DOWN = 9, 12, 21, 24, 26
+_WITH_A_REASON = {
+    *(_EXECUTABLE_ERROR, _EVICTED, _SHADOW_EXCEPTION, _ABORTED),
+    *(_HELD, _REMOTE_ERROR, _RECONNECT_FAILED, _GRID_RESOURCE_DOWN),
+}
+_REASON_ATTRIBUTES = ("HoldReason", "Reason", "Message", "ErrorMsg", "GridResource")
 
 _RECORD_END = re.compile(rb"\n(?:\.\.\.|\}|</c>)[ \t]*\r?\n")
 _TEXT_START = (
@@ -25,6 +32,16 @@ _TERMINATION = re.compile(
 )
 # The last such line is HTCondor's own: the reason, which a user can write, comes above it.
 _HOLD_CODES = re.compile(r".*\n[ \t]*Code (-?\d{1,10}) Subcode (-?\d{1,10})[ \t\r]*\n", re.DOTALL)
+_EVICTION_CODE = re.compile(r".*? Code (\d{1,10}) Subcode")
+# The lines of a body that are no part of its reason.
+_BOOKKEEPING = re.compile(
+    r"\.\.\.$|Code -?\d+ Subcode|\(\d\) (?:CPU|Job was (?:not )?check|No core)|Usr \d|[\d.]+ +- +\w"
+    r"|Can not reconnect to |Partitionable Resources|\w+(?: \(\w+\))?  +:"
+)
+_NODE = re.compile(r"DAG Node: (\S+)")
+_LOST_STARTD = re.compile(r"Can not reconnect to ([^\s,]+)")
+_ALIAS = re.compile(r"[?&]alias=([\w.-]+)")
+_ADDRESS = re.compile(r"<([\d.]+|\[[\da-f:]+\]):")
 _XML_ATTRIBUTE = re.compile(r'^ {0,4}<a n="(\w+)"><(?:i>(-?\d{1,19})<|s>([^<]*)<|b v="(.))', re.MULTILINE)
 _FILE_HEADER = re.compile(r"Global JobLog: ctime=(\d{1,10}) id=\S+ sequence=(\d{1,18})")
 
@@ -51,6 +68,13 @@ class JobEvent:
     """A `terminated` event has this or an exit code."""
     hold_code: int | None = None
     hold_subcode: int | None = None
+    reason: str = ""
+    """Why the job was held, removed, evicted or lost. It is users' text, and may hold secrets."""
+    eviction_code: int | None = None
+    machine: str = ""
+    """Of an `execute` or `reconnect_failed` event."""
+    node: str = ""
+    """Of a `submit` event: the DAG node that the job belongs to."""
 
 
 def file_header(head: str) -> FileHeader | None:
@@ -106,6 +130,15 @@ class EventReader(Reader[JobEvent]):
         elif number == _HELD:
             event.hold_code = _integer(attributes, "HoldReasonCode")
             event.hold_subcode = _integer(attributes, "HoldReasonSubCode")
+        if number in _WITH_A_REASON:
+            event.reason = next(filter(None, (_text(attributes, name) for name in _REASON_ATTRIBUTES)), "")
+            event.eviction_code = _integer(attributes, "ReasonCode")
+            event.machine = _text(attributes, "StartdName").rpartition("@")[2]
+        elif number == _EXECUTE:
+            host = _text(attributes, "ExecuteHost")
+            event.machine = found[1] if (found := _ALIAS.search(host) or _ADDRESS.search(host)) else ""
+        elif number == _SUBMIT and (node := _NODE.search(_text(attributes, "LogNotes"))):
+            event.node = node[1]
         reading.entries.append(event)
         reading.cover(time)
 
@@ -135,7 +168,7 @@ def _attributes(start: re.Match[str]) -> Mapping[str, Any]:
         return _from_text(start, text)
     if start["xml"]:
         return {
-            name: int(integer) if integer else string or flag == "t"
+            name: int(integer) if integer else html.unescape(string) or flag == "t"
             for name, integer, string, flag in _XML_ATTRIBUTE.findall(text)
         }
     try:
@@ -158,7 +191,24 @@ def _from_text(start: re.Match[str], text: str) -> Mapping[str, Any]:
         attributes["ReturnValue" if ending[1] else "TerminatedBySignal"] = int(ending[1] or ending[2])
     elif number == _HELD and (codes := _HOLD_CODES.match(text)):
         attributes["HoldReasonCode"], attributes["HoldReasonSubCode"] = map(int, codes.groups())
+    elif number == _EXECUTE:
+        attributes["ExecuteHost"] = text
+    elif number == _SUBMIT:
+        attributes["LogNotes"] = text
+    elif number == _EVICTED and (code := _EVICTION_CODE.match(text)):
+        attributes["ReasonCode"] = int(code[1])
+    elif number == _RECONNECT_FAILED and (startd := _LOST_STARTD.search(text)):
+        attributes["StartdName"] = startd[1]
+    if number in _WITH_A_REASON:
+        title, *body = (line.strip() for line in text[len(start[0]) :].split("\n"))
+        lines = [title] if number == _EXECUTABLE_ERROR else body
+        attributes["Reason"] = " ".join(line for line in lines if line and not _BOOKKEEPING.match(line))
     return attributes
+
+
+def _text(attributes: Mapping[str, Any], name: str) -> str:
+    value = attributes.get(name)
+    return value if type(value) is str else ""
 
 
 def _integer(attributes: Mapping[str, Any], name: str) -> int | None:

@@ -5,6 +5,9 @@ from typing import Literal, NamedTuple
 JOB = r"(?P<job>\d{1,10}\.\d{1,10})"
 SIGNAL = r"(?:signal (?P<signal>\d{1,3}))?"
 """Optional, since Windows writes `exception` and a code in its place."""
+ADDRESS = r"<(?P<address>[^?>\s]{1,100})"
+"""The host and port at the start of a daemon's address."""
+LONGER_THAN_A_RESTART = 600
 
 
 class Wording:
@@ -21,10 +24,18 @@ class Wording:
 
 
 class Concern(NamedTuple):
-    """What makes a message worth a finding."""
+    """What makes a message worth a finding. The texts may name its fields, and `log`, as in `{host}`."""
 
-    severity: Literal["notice", "warning", "critical"]
+    severity: Literal["notice", "warning", "critical", "job"]
+    """`job` is one job's trouble: a warning in saved files, and a notice on a pool, which always has some."""
     advice: str
+    headline: str = ""
+    commands: tuple[str, ...] = ()
+    cause: str = ""
+    """Findings with the same text here are shown as one."""
+    alert: str = ""
+    warning_after: float | None = None
+    """Seconds after which a notice that keeps coming is a warning. A restart causes a short burst of many."""
 
 
 class Message:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import dropwhile, zip_longest
 
 from htcondor_exporter.replay.inventory import Inventory
+from htcondor_exporter.replay.opening import line_lists
 from htcondor_exporter.replay.saved_log import EVENT_KINDS, SavedLog
 
-_LONGEST_LINE = 1 << 20
 _LEAST_OVERLAP = 3
 """In lines. A daemon may well end one file and start the next with the same line."""
 
@@ -34,7 +34,7 @@ def without_copies(logs: Sequence[SavedLog], account: Inventory) -> list[SavedLo
         for log in group:
             by_landmark[log.landmark].append(log)
         for log in group:
-            found = {line for lines in _line_lists(log) for line in by_landmark.keys() & lines}
+            found = {line for lines in line_lists(log.blocks()) for line in by_landmark.keys() & lines}
             for other in (other for landmark in sorted(found) for other in by_landmark[landmark]):
                 if other is not log and log not in copies and other not in copies:
                     _settle(log, other, copies, account)
@@ -90,13 +90,4 @@ def _lines_from(log: SavedLog, start: bytes) -> Iterator[bytes]:
 
 
 def _lines(log: SavedLog) -> Iterator[bytes]:
-    return (line for lines in _line_lists(log) for line in lines)
-
-
-def _line_lists(log: SavedLog) -> Iterator[list[bytes]]:
-    rest = b""
-    for block in log.blocks():
-        *lines, rest = (rest[:_LONGEST_LINE] + block).split(b"\n")
-        yield lines
-    if rest:
-        yield [rest]
+    return (line for lines in line_lists(log.blocks()) for line in lines)

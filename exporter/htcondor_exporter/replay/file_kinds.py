@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
 
+from htcondor_exporter.formats.catalog.dagman import DAGMAN_LOG
+from htcondor_exporter.formats.catalog.unknown import UNKNOWN_ERROR
 from htcondor_exporter.formats.codes import COMPLETED, REMOVED
 from htcondor_exporter.formats.daemon_log import DaemonLogReader
 from htcondor_exporter.formats.events import file_header, looks_like_events
@@ -27,26 +29,35 @@ _DAEMON_OF_LOG = {
     **{default.log: default.daemon for default in DEFAULT_FILES if default.kind is FileKind.DAEMON_LOG},
     "MatchLog": "negotiator",
     "SchedAuditLog": "schedd",
+    "GridmanagerLog": "gridmanager",
+    DAGMAN_LOG: "dagman",
 }
 _LOG_OF_DAEMON = {daemon: log for log, daemon in reversed(_DAEMON_OF_LOG.items())}
 
 _WRITER = re.compile(r"\*\* \S+ \((?i:condor)_(\w+)\) (?:STARTING UP|pid \d+ EXITING)")
 _OWN_NAME = re.compile(r"(?:Now in new log file|Saving log file to) (?:.*[/\\])?(\w+)")
+_USUAL_STAMP = re.compile(r"^\d\d/\d\d/\d\d \d\d:\d\d:\d\d ", re.MULTILINE)
 _EVERYDAY_LINES = {
     "ShadowLog": r"\d \((?:\d+\.\d+|\?\.\?)\) \(\d+\):",
     "SchedLog": r"Negotiating for|TransferQueueManager|Sent ad to|Activity on stashed|[Mm]atch record \(",
-    "StartLog": r"Changing (?:state|activity)|State change: |Got activate_claim|[\d)] slot\d\S*: ",
-    "StarterLog": r"Communicating with shadow|Submitting machine is|Process exited, pid=|About to exec",
+    "StartLog": r"Changing (?:state|activity)|State change: |Got activate_claim|[\d)] slot\d\S*: "
+    r"|FETCH_WORK|REPLY_FETCH|EVICT_CLAIM|HookClient|startd_claim_id",
+    "StarterLog": r"Communicating with shadow|Submitting machine is|Process exited, pid=|About to exec"
+    r"|HOOK_PREPARE_JOB|JOB_EXIT",
     "MasterLog": r"Started DaemonCore process|Sent SIG\w+ to|Preen pid is|Sending obituary",
     "CollectorLog": r"Housekeeper:|Got QUERY_|Query info: matched|Ad +: Inserting|command \d+ \(UPDATE_",
     "NegotiatorLog": r"Negotiation Cycle -|Phase \d(?:\.\d)?: |Negotiating with ",
     "SharedPortLog": r"About to update statistics in shared_port|SharedPortServer: ",
+    "JobRouterLog": r"JobRouter[ :]",
+    "GridmanagerLog": r"\d \[\d+\] (?:\(\d+\.\d+\) |GAHP|resource )",
+    DAGMAN_LOG: r"ULOG_\w+ for |DAGMAN_\w+ setting|DAG status: |nodes total|Rescue DAG| job proc ",
 }
 
 _NOT_COUNTED = {
     r"startd_history": "the execute side of the runs that the access point's files tell of",
     r"transfer_history|XferStatsLog|ProcLog|ShadowReconnectLog|schedd_daemon_history|job_queue\.log"
-    r"|Accountantnew\.log|\.dagman\.out": "no metric comes from this kind of file",
+    r"|Accountantnew\.log": "no metric comes from this kind of file",
+    r"\.rescue\d{3}|\.dag\.(?:metrics|lock|lib\.out|condor\.sub)": "the DAG's .dagman.out file says more",
 }
 
 
@@ -76,6 +87,11 @@ def head_of(text: Iterator[str]) -> str:
     return "".join(pieces)
 
 
+def is_whole(head: str) -> bool:
+    """Whether the head is all of its file."""
+    return len(head) < _HEAD_LENGTH
+
+
 def identify(file: SavedFile, head: str) -> Log | AdForm | Unused:
     name = PurePath(file.name).name
     if unused := _unused(file, name, head):
@@ -91,7 +107,7 @@ def identify(file: SavedFile, head: str) -> Log | AdForm | Unused:
         return Log(FileKind.HISTORY, "history")
     # A daemon may write a whole ad to its log, and a prompt above some ads may have a date.
     form = form_of(head)
-    if stamped > bool(form) and (log := _daemon_log(name, head)):
+    if stamped > bool(form) and (log := _daemon_log(f"{PurePath(file.origin).name} {name}", head)):
         return log
     if form:
         return Log(FileKind.HISTORY, "history", printed_as=form) if _left_the_queue(head, form) else form
@@ -110,8 +126,6 @@ def _unused(file: SavedFile, name: str, head: str) -> Unused | None:
         return Unused(f"cannot be read: {file.error}")
     if not head.strip():
         return Unused("is empty", expected=name in _DAEMON_OF_LOG)
-    if head.startswith("PK\x03\x04") or "\0ustar" in head[:300]:
-        return Unused("is an archive: unpack it, and replay the folder")
     for pattern, why in _NOT_COUNTED.items():
         if re.search(rf"(?:{pattern})(?![a-z])", name, re.IGNORECASE):
             return Unused(why, expected=True)
@@ -136,7 +150,7 @@ def _left_the_queue(head: str, form: AdForm) -> bool:
 
 
 def _daemon_log(name: str, head: str) -> Log | None:
-    if log := _default_name(name):
+    if log := DAGMAN_LOG if ".dagman.out" in name else _default_name(name):
         return Log(FileKind.DAEMON_LOG, log, _DAEMON_OF_LOG[log])
     if writer := _WRITER.search(head):
         daemon = writer[1].lower()
@@ -145,7 +159,7 @@ def _daemon_log(name: str, head: str) -> Log | None:
     own_name = _OWN_NAME.search(head)
     if log := (own_name and _default_name(own_name[1])) or _by_messages(head) or _loose_name(name):
         return Log(FileKind.DAEMON_LOG, log, _DAEMON_OF_LOG[log])
-    is_htcondors = "(pid:" in head or _known_messages(head, UNKNOWN_LOG)
+    is_htcondors = "(pid:" in head or _USUAL_STAMP.search(head) or _known_messages(head, UNKNOWN_LOG)
     return Log(FileKind.DAEMON_LOG, UNKNOWN_LOG) if is_htcondors else None
 
 
@@ -170,4 +184,6 @@ def _by_messages(head: str) -> str | None:
 
 
 def _known_messages(head: str, log: str) -> int:
-    return len(DaemonLogReader("", 0, log, Clock()).feed(f"{head}\n".encode(), 0).entries)
+    messages = DaemonLogReader("", 0, log, Clock()).feed(f"{head}\n".encode(), 0).entries
+    # DAGMan's errors are known by their first word alone, which any log may have.
+    return sum(message.event not in (UNKNOWN_ERROR.event, "dag_error") for message in messages)

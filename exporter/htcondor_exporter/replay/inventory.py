@@ -36,6 +36,8 @@ class Inventory:
     stage: str = ""
     stage_bytes: int = 0
     done_bytes: int = 0
+    notes: list[Remark] = field(default_factory=list)
+    """What had to be assumed, such as a year."""
 
     def leave_out(self, file: str, why: str) -> None:
         self.left_out.append(Remark(file, why))

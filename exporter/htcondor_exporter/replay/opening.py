@@ -1,5 +1,6 @@
 """From the paths on a command line to text, however it was packed and saved."""
 
+import itertools
 import os
 import shutil
 import sys
@@ -7,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +18,7 @@ from xopen import xopen
 from htcondor_exporter.replay.inventory import Inventory
 
 _BLOCK = 1 << 16
+_LONGEST_LINE = 1 << 20
 _STANDARD_INPUT = "-"
 
 
@@ -30,8 +33,10 @@ class SavedFile:
     """Is told of the bytes that are taken from the disk."""
     error: str | None = None
     """Why it could not be read to its end."""
+    origin: str = ""
+    """What a prefix on its lines called it, such as the file that grep searched."""
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return Path(os.path.abspath(self.name)).parent
 
@@ -57,6 +62,52 @@ class SavedFile:
         except Exception as error:  # Each format's library has errors of its own.
             self.error = getattr(error, "strerror", None) or str(error)
         yield block
+
+
+class Scratch:
+    """Temporary files, which are removed when `cleanup` closes."""
+
+    def __init__(self, cleanup: ExitStack, on_read: Callable[[int], None]) -> None:
+        self._cleanup = cleanup
+        self._on_read = on_read
+        self._numbers = itertools.count()
+
+    def save(self, name: str, blocks: Iterable[bytes], modified: float) -> SavedFile:
+        path = self._new_path()
+        with path.open("wb") as file:
+            file.writelines(blocks)
+        return SavedFile(name, path, path.stat().st_size, modified, self._on_read)
+
+    def save_each(self, blocks: Iterable[tuple[str, bytes]], modified: float) -> list[SavedFile]:
+        """One file for each name among the blocks."""
+        files: dict[str, IO[bytes]] = {}
+        with ExitStack() as opened:
+            for name, block in blocks:
+                if name not in files:
+                    files[name] = opened.enter_context(self._new_path().open("wb"))
+                files[name].write(block)
+        paths = {name: Path(file.name) for name, file in files.items()}
+        return [
+            SavedFile(name, path, path.stat().st_size, modified, self._on_read)
+            for name, path in paths.items()
+        ]
+
+    def _new_path(self) -> Path:
+        return self._folder / str(next(self._numbers))
+
+    @cached_property
+    def _folder(self) -> Path:
+        return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="htcondor-exporter-")))
+
+
+def line_lists(blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """The lines that end in each block. A very long one is cut."""
+    rest = b""
+    for block in blocks:
+        *lines, rest = (rest[:_LONGEST_LINE] + block).split(b"\n")
+        yield lines
+    if rest:
+        yield [rest]
 
 
 def find_files(paths: Iterable[str], account: Inventory, cleanup: ExitStack) -> list[SavedFile]:

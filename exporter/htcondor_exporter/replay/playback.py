@@ -34,6 +34,8 @@ def replay(
             for need in step.records.keys() & hosted.subscriptions.keys():
                 if error := hosted.errors[need, step.key]:
                     faults[f"the {hosted.collector.name} collector failed on {error}"] = None
+                if step.is_last and (handle_end := hosted.subscriptions[need].handle_end):
+                    handle_end(step.key)
     if unusable := sorted({attribute for _, attribute in hub.tally.values(BAD_VALUES)}):
         account.warn(
             "saved ads", f"some have no usable {', '.join(unusable)}, which leaves them out of a metric"

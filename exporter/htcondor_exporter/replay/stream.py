@@ -84,10 +84,9 @@ class LogStream(Stream):
             assert isinstance(batch, Batch)
             batches[need] = replace(batch, entries=(left := rival.leaves(entries)))
             self._displaced[piece.log][need] += len(entries) - len(left)
-        yield TimedDelivery(self._now, SourceKey(spec.kind, spec.path), batches)
-
         self._piece = next(self._pieces, None) if is_last else piece
         self.time = None if self._piece is None else self._next_time(self._piece)
+        yield TimedDelivery(self._now, SourceKey(spec.kind, spec.path), batches, is_last=self._piece is None)
 
     def _next_time(self, piece: _Piece) -> float:
         entries = piece.reading.entries

@@ -51,6 +51,7 @@ def print_json(account: Inventory, findings: Iterable[Finding]) -> None:
         "findings": groups,
         "files": account.read,
         "left_out": [{"file": file, "text": quote(text)} for file, text in account.left_out],
+        "notes": [{"file": file, "text": quote(text)} for file, text in account.notes],
         "warnings": [{"file": file, "text": quote(text)} for file, text in account.warnings],
     }
     print(json.dumps(msgspec.to_builtins(report), indent=2))
@@ -73,6 +74,9 @@ class _Summary:
         if self._inventory.left_out:
             yield Text("\nLeft out", "bold")
             yield self._remarks(self._inventory.left_out)
+        if self._inventory.notes:
+            yield Text("\nGuessed", "bold")
+            yield self._remarks(self._inventory.notes)
         yield self._verdict(groups)
         for group in groups:
             yield from self._finding(group)

@@ -4,18 +4,20 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from htcondor_exporter.formats.saved_ads import AdForm
+from htcondor_exporter.replay.archives import is_archive, unpacked
 from htcondor_exporter.replay.duplicate_events import Repeats
 from htcondor_exporter.replay.duplicate_files import without_copies
 from htcondor_exporter.replay.duplicate_jobs import EndedJobs
-from htcondor_exporter.replay.file_kinds import UNKNOWN_LOG, Log, head_of, identify
-from htcondor_exporter.replay.inventory import Inventory
-from htcondor_exporter.replay.opening import SavedFile, find_files
+from htcondor_exporter.replay.file_kinds import UNKNOWN_LOG, Log, head_of, identify, is_whole
+from htcondor_exporter.replay.inventory import Inventory, Remark, counted
+from htcondor_exporter.replay.opening import SavedFile, Scratch, find_files
+from htcondor_exporter.replay.pasted import mended, without_prefixes
 from htcondor_exporter.replay.saved_log import EVENT_KINDS, SavedLog, plausible
 from htcondor_exporter.replay.saved_pool import QueriesOf, SavedPool
 from htcondor_exporter.replay.snapshots import Snapshots
@@ -27,6 +29,7 @@ from htcondor_exporter.sources.files.needs import FileKind, FileSpec, HistoryRec
 
 _T = TypeVar("_T")
 
+_MOST_WRAPPINGS = 4
 _HALF_A_YEAR = 182 * 24 * 3600
 _EXCERPT_OF = {"MatchLog": "NegotiatorLog", "SchedAuditLog": "SchedLog"}
 """Logs of one debug category, which repeat lines of the daemon's main log."""
@@ -44,10 +47,11 @@ def replay_steps(
     """All that the files hold for the needs, in the order of time. `interval` is a backfill's."""
     with ExitStack() as cleanup, closing(Snapshots()) as snapshots:
         files = find_files(paths, account, cleanup)
-        logs = _sort_out(files, snapshots, account, zone)
+        logs = _sort_out(files, snapshots, account, zone, Scratch(cleanup, account.note_progress))
         _date_by_neighbours(logs, snapshots, zone)
         _name_schedds(logs, snapshots)
         logs = _without_excerpts(without_copies(logs, account), account)
+        _note_guessed_years(logs, account, zone)
 
         # A queue's snapshot comes before the history of the same second.
         rounds = SavedPool(snapshots, needs, queries_of).rounds(account)
@@ -56,18 +60,22 @@ def replay_steps(
         yield from merged([*rounds, *streams], interval)
 
         names = {read.name for read in account.read}
-        for file in files:
+        for file in dict.fromkeys([*files, *(log.file for log in logs)]):
             if file.error and file.name in names:
                 account.warn(file.name, f"was read only in part: {file.error}")
 
 
 def _sort_out(
-    files: Sequence[SavedFile], snapshots: Snapshots, account: Inventory, zone: tzinfo | None
+    files: Sequence[SavedFile],
+    snapshots: Snapshots,
+    account: Inventory,
+    zone: tzinfo | None,
+    scratch: Scratch,
 ) -> list[SavedLog]:
     account.begin("Sorting", sum(file.size for file in files))
     logs = []
-    for file in files:
-        what = identify(file, head_of(file.text()))
+    for file, head in _as_written(files, scratch, account):
+        what = identify(file, head)
         if isinstance(what, AdForm):
             snapshots.add(file, what, account)
         elif isinstance(what, Log):
@@ -78,6 +86,35 @@ def _sort_out(
             (account.leave_out if what.expected else account.warn)(file.name, what.why)
     # Of two files with the same content, the one with the plainer name is the one to read.
     return sorted(logs, key=lambda log: (log.what.kind is FileKind.USER_LOG, len(log.file.name)))
+
+
+def _as_written(
+    files: Iterable[SavedFile], scratch: Scratch, account: Inventory, depth: int = 0
+) -> Iterator[tuple[SavedFile, str]]:
+    """The files as HTCondor wrote them, however they were passed on, each with its first lines."""
+    for file in files:
+        head = head_of(file.text())
+        if depth < _MOST_WRAPPINGS and is_archive(head):
+            file.error = None
+            yield from _as_written(unpacked(file, head, scratch), scratch, account, depth + 1)
+            if file.error:
+                account.warn(file.name, f"could not be unpacked to its end: {file.error}")
+        elif depth < _MOST_WRAPPINGS and (parts := without_prefixes(file, head, scratch)):
+            yield from _as_written(parts, scratch, account, depth + 1)
+        elif is_whole(head) and not file.error and (copy := mended(file, head, scratch)):
+            yield copy, head_of(copy.text())
+        else:
+            yield file, head
+
+
+def _note_guessed_years(logs: Sequence[SavedLog], account: Inventory, zone: tzinfo | None) -> None:
+    by_year: defaultdict[int, list[SavedLog]] = defaultdict(list)
+    for log in logs:
+        if log.first and not log.has_year:
+            by_year[datetime.fromtimestamp(log.first, zone).year].append(log)
+    for year, (first, *others) in by_year.items():
+        whose = f"its times and those of {counted(len(others), 'other file')}" if others else "its times"
+        account.notes.append(Remark(first.file.name, f"{whose} have no year, so {year} is a guess"))
 
 
 def _warn_of_doubts(log: SavedLog, account: Inventory) -> None:
@@ -173,7 +210,7 @@ def _streams(
     histories = [spec for spec in chains if spec.kind is FileKind.HISTORY]
 
     @cache
-    def rival(*specs: FileSpec) -> EndedJobs:
+    def ended_jobs(*specs: FileSpec) -> EndedJobs:
         return cleanup.enter_context(closing(EndedJobs([log for spec in specs for log in chains[spec]])))
 
     for spec, chain in chains.items():
@@ -184,7 +221,7 @@ def _streams(
                 account.leave_out(log.file.name, "no collector that is on reads it")
             continue
         displaced: dict[Need[Any], EndedJobs] = {
-            need: rival(*others)
+            need: ended_jobs(*others)
             for need in feed.needs
             if isinstance(need, HistoryRecords) and (others := preferred_files(need, spec, chains))
         }

@@ -15,6 +15,8 @@ class TimedDelivery(NamedTuple):
     time: float
     key: SourceKey
     records: Mapping[Need[Any], object]
+    is_last: bool = False
+    """The file has been read to its end."""
 
 
 class Stream(ABC):

@@ -7,13 +7,15 @@ from typing import Annotated, Any
 import msgspec
 
 from htcondor_exporter.collectors.dags.deaths import DagmanAd, DagmanDeaths, LoggedDeath
+from htcondor_exporter.collectors.dags.findings import FAILS, KILLED, STANDS_STILL
+from htcondor_exporter.collectors.dags.outcomes import DagOutcomes
+from htcondor_exporter.formats.catalog.dagman import DAGMAN_LOG
 from htcondor_exporter.formats.codes import HELD, IDLE, JOB_STATUSES, RUNNING, SCHEDULER_UNIVERSE
 from htcondor_exporter.formats.daemon_log import LogMessage
 from htcondor_exporter.formats.duration import Duration
 from htcondor_exporter.formats.history import HistoryRecord
 from htcondor_exporter.formats.table import Query, Row
 from htcondor_exporter.model.collector import Collector, Context, Options, Subscription
-from htcondor_exporter.model.findings import FindingKind, Severity
 from htcondor_exporter.model.metrics import UNKNOWN, Counter, Gauge, Sample
 from htcondor_exporter.model.readings import amount
 from htcondor_exporter.sources.base import SourceKey
@@ -47,30 +49,6 @@ STALLED = Gauge(
     "Running DAGs that have stood still for longer than --collector.dags.stalled-after: with no job running "
     "and some held (held_jobs) or all idle (idle_jobs), or with a DAGMan that no longer reports (silent).",
     ("schedd", "reason"),
-)
-
-KILLED = FindingKind(
-    "dagman_killed",
-    Severity.WARNING,
-    "A DAGMan was killed by a signal",
-    "For signal 9, look for the out-of-memory killer in the kernel's log, and for whatever ends users' "
-    "processes on the access point. The schedd restarts DAGMan, except after signal 11: "
-    "then submit the DAG again.",
-)
-FAILS = FindingKind(
-    "dag_failing",
-    Severity.NOTICE,
-    "A running DAG has a failed node or an error",
-    "Its .dagman.out file names the node. It runs what it still can, and then writes a rescue DAG.",
-    lasting=True,
-)
-STANDS_STILL = FindingKind(
-    "dag_stalled",
-    Severity.WARNING,
-    "A DAG has stalled",
-    "condor_q -dag -nobatch shows its jobs; use -hold for held ones and -better-analyze for idle ones. "
-    "If DAGMan is silent, read the end of its .dagman.out file.",
-    lasting=True,
 )
 
 _USUAL_SIGNALS = ("6", "9", "11", "15")
@@ -147,13 +125,23 @@ class Dags(Collector):
         super().__init__(context)
         self._stalled_after = context.settings(DagOptions).stalled_after
         self._memory = context.remember(_Memory)
-        self._inquest = self._memory.inquest
+        self._deaths = self._memory.inquest
         self._replaying = context.replaying
+        self._outcomes = DagOutcomes(self.findings)
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
         yield Subscription(LogMessages(frozenset({"SchedLog"})), self._on_log)
         yield Subscription(QueueAds([_DAGMANS]), self._on_queue, handle_end=self._on_departure)
         yield Subscription(HistoryRecords(FileKind.HISTORY), self._on_history)
+        yield Subscription(
+            LogMessages(frozenset({DAGMAN_LOG})),
+            self._on_dagman_log,
+            handle_end=lambda key: self._outcomes.end_log(key.target),
+        )
+
+    def _on_dagman_log(self, batch: Batch[LogMessage]) -> None:
+        for message in batch.entries:
+            self._outcomes.follow(message, batch.file.path)
 
     def _on_log(self, batch: Batch[LogMessage]) -> None:
         schedd = batch.file.schedd or UNKNOWN
@@ -165,7 +153,7 @@ class Dags(Collector):
                 claim = LoggedDeath(
                     schedd, fields.get("signal", ""), message.time, message.position, batch.time
                 )
-                self._inquest.hear(job, fields["pid"], claim)
+                self._deaths.hear(job, fields["pid"], claim)
                 self._count_deaths(job)
 
     def _on_history(self, batch: Batch[HistoryRecord]) -> None:
@@ -180,7 +168,7 @@ class Dags(Collector):
             self._examine(schedd, *_optional_readers(row), row.flag)
         # A saved queue may be a part of the whole, and so settles nothing.
         if not self._replaying:
-            self._inquest.dismiss_unconfirmed(schedd, answer.time)
+            self._deaths.dismiss_unconfirmed(schedd, answer.time)
 
         yield from (DAGS(0, schedd, status) for status in _STATUSES.values())
         yield from (NODES(0, schedd, state) for state in _NODE_STATES)
@@ -195,9 +183,11 @@ class Dags(Collector):
                 running.append(row)
         yield self._failing(answer, running)
         yield from self._stalled(answer, running)
+        self.findings.end_unseen(answer.time, FAILS, STANDS_STILL, schedd=schedd)
 
     def _on_departure(self, key: SourceKey) -> None:
         self._memory.standstills.pop(key.target, None)
+        self.findings.end(self.tally.now, FAILS, STANDS_STILL, schedd=key.target)
 
     def _examine(
         self,
@@ -212,11 +202,11 @@ class Dags(Collector):
             last_run_died = flag("ExitBySignal") and number("JobStatus") != RUNNING
             names = _names(number, text)
             witness = DagmanAd(number("QDate"), f"{signal:.0f}", int(starts) - (not last_run_died), names)
-            self._inquest.examine(schedd, names["job"], witness)
+            self._deaths.examine(schedd, names["job"], witness)
             self._count_deaths(names["job"])
 
     def _count_deaths(self, job: str) -> None:
-        for claim, witness in self._inquest.confirm(job):
+        for claim, witness in self._deaths.confirm(job):
             self.tally.add(DEATHS, claim.schedd, claim.signal)
             self.findings.note(
                 KILLED, claim.time, claim.place, schedd=claim.schedd, **witness.names, signal=claim.signal

@@ -8,8 +8,11 @@ from typing import Any
 
 import msgspec
 
-from htcondor_exporter.collectors.logs.findings import note_messages
-from htcondor_exporter.formats.catalog import CATALOG, messages_of
+from htcondor_exporter.collectors.logs.crashes import CRASHES
+from htcondor_exporter.collectors.logs.findings import MessageFindings
+from htcondor_exporter.collectors.logs.rejections import Rejections
+from htcondor_exporter.formats.catalog import CATALOG, COMMON, messages_of
+from htcondor_exporter.formats.catalog.unknown import UNKNOWN_ERROR
 from htcondor_exporter.formats.daemon_log import LogMessage
 from htcondor_exporter.formats.reader import Position
 from htcondor_exporter.model.collector import Collector, Context, Subscription
@@ -34,6 +37,11 @@ EVENTS = Counter(
     "htcondor_log_events_total",
     "Lines that the message catalog knows, each as its most specific event.",
     ("log", "event"),
+)
+UNKNOWN_ERRORS = Counter(
+    "htcondor_log_unknown_errors_total",
+    "Lines that speak of an error, and are neither in the message catalog nor known to be harmless.",
+    ("log",),
 )
 DETAILS = Counter(
     "htcondor_log_event_details_total",
@@ -81,32 +89,6 @@ _SKIPPED = FindingKind(
     "Lines or records were too long, cut or unreadable, and were left out.",
     "A full disk or a partial copy cuts a record. All around it was counted.",
 )
-_CRASHES = {
-    cause: FindingKind(f"daemon_{name}", Severity.CRITICAL, summary, advice)
-    for cause, name, summary, advice in (
-        ("exception", "exception", "A daemon exited on a fatal error.", 'Search its log for ERROR ".'),
-        (
-            "log_unwritable",
-            "log_unwritable",
-            "A daemon exited because it could not write its log.",
-            "Read dprintf_failure.* under LOG: the disk is full, or the daemon is out of descriptors.",
-        ),
-        ("status", "failed", "A daemon exited with an error status.", "Read the last lines of its log."),
-        (
-            "signal",
-            "died",
-            "A signal killed a daemon.",
-            "For signal 9, look for the out-of-memory killer in the kernel's log; else for a stack dump in "
-            "the daemon's.",
-        ),
-        (
-            "hung",
-            "hung",
-            "The master killed a daemon that no longer answered.",
-            "Its last lines before the silence show what it waited for: a hook, a disk or DNS.",
-        ),
-    )
-}
 
 _OTHER = "other"
 _JOB_DAEMONS = ("shadow", "starter")
@@ -153,13 +135,15 @@ class Logs(Collector):
     name = "logs"
     metrics = (
         *(LINES, ROTATIONS, GAPS, SKIPPED, EVENTS, DETAILS, DAEMON_EXITS, RESTARTS, SIGNAL_DEATHS),
-        *(SHADOW_EXITS, STARTER_EXITS, DENIALS, SUBMIT_REFUSALS),
+        *(UNKNOWN_ERRORS, SHADOW_EXITS, STARTER_EXITS, DENIALS, SUBMIT_REFUSALS),
     )
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._memory = context.remember(_Memory)
         self._files: set[FileSpec] = set()
+        self._message_findings = MessageFindings(self.findings, replaying=context.replaying)
+        rejections = Rejections(self.findings)
         self._readers: Mapping[str, Callable[[LogMessage, str], None]] = {
             **dict.fromkeys(_DETAILED_EVENTS | {"queue_write_failed"}, self._count_detail),
             **dict.fromkeys(("daemon_died", "daemon_exited", "daemon_hung"), self._count_daemon_exit),
@@ -168,6 +152,8 @@ class Logs(Collector):
             "shadow_died": lambda message, _: self._count_signal("shadow", message.fields),
             "starter_exit": self._count_starter_exit,
             "submit_limit": self._count_refusal,
+            "job_rejected": lambda message, _: rejections.note_rejection(message),
+            "job_matched": lambda message, _: rejections.note_match(message),
         }
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
@@ -189,12 +175,14 @@ class Logs(Collector):
     def _pin(self, file: FileSpec) -> None:
         for metric in (LINES, ROTATIONS, GAPS, SKIPPED):
             self.tally.pin(metric, file.log)
-        for entry in messages_of(file.log) if file.kind is FileKind.DAEMON_LOG else ():
-            if entry.counted and entry.concern:
-                self.tally.pin(EVENTS, file.log, entry.event)
+        if file.kind is FileKind.DAEMON_LOG:
+            self.tally.pin(UNKNOWN_ERRORS, file.log)
+            for entry in messages_of(file.log):
+                if entry.counted and entry.concern and entry in COMMON:
+                    self.tally.pin(EVENTS, file.log, entry.event)
         daemons = {known.daemon for known in self._files if known.kind is FileKind.DAEMON_LOG}
         for daemon in daemons - {"", "master", *_JOB_DAEMONS} if "master" in daemons else ():
-            for cause in ("clean", *_CRASHES):
+            for cause in ("clean", *CRASHES):
                 self.tally.pin(DAEMON_EXITS, daemon, cause)
 
     def _on_messages(self, batch: Batch[LogMessage]) -> None:
@@ -207,7 +195,9 @@ class Logs(Collector):
         for event, messages in by_event.items():
             if event in _counted_events(log):
                 self.tally.add(EVENTS, log, event, amount=len(messages))
-            note_messages(self.findings, messages, log, of_one_job=batch.file.daemon in _JOB_DAEMONS)
+            elif event == UNKNOWN_ERROR.event:
+                self.tally.add(UNKNOWN_ERRORS, log, amount=len(messages))
+            self._message_findings.note(messages, log, of_one_job=batch.file.daemon in _JOB_DAEMONS)
         # These two can be most of a log's lines, so they are counted together.
         for status, count in _by_field(by_event["shadow_exit"], "status"):
             self.tally.add(SHADOW_EXITS, _SHADOW_EXIT_REASONS.get(status, _OTHER), amount=count)
@@ -234,7 +224,7 @@ class Logs(Collector):
         self.tally.add(DAEMON_EXITS, daemon, cause)
         if cause == "signal":
             self._count_signal(daemon, fields)
-        if kind := _CRASHES.get(cause):
+        if kind := CRASHES.get(cause):
             how = {field: fields.get(field) for field in ("signal", "status")}
             self.findings.note(kind, message.time, message.position, daemon=name, **how)
 

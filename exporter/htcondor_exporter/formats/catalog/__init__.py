@@ -1,9 +1,32 @@
 """Every log message that the exporter knows. A line counts as the first entry that matches it."""
 
-from htcondor_exporter.formats.catalog import daemons, hooks, jobs, network
+from htcondor_exporter.formats.catalog import (
+    access_points,
+    central_manager,
+    connections,
+    daemons,
+    dagman,
+    execute_points,
+    grid,
+    hooks,
+    jobs,
+    network,
+    setup,
+)
 from htcondor_exporter.formats.message import Message
 
-CATALOG = (*jobs.MESSAGES, *hooks.MESSAGES, *network.MESSAGES, *daemons.MESSAGES)
+COMMON = (*jobs.MESSAGES, *hooks.MESSAGES, *network.MESSAGES, *daemons.MESSAGES)
+"""Those of these that give a finding have series from 0. The others get a series when they first occur."""
+CATALOG = (
+    *COMMON,
+    *connections.MESSAGES,
+    *setup.MESSAGES,
+    *central_manager.MESSAGES,
+    *access_points.MESSAGES,
+    *execute_points.MESSAGES,
+    *grid.MESSAGES,
+    *dagman.MESSAGES,
+)
 
 
 def messages_of(log: str) -> list[Message]:

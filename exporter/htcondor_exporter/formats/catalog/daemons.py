@@ -5,7 +5,11 @@ from htcondor_exporter.formats.message import SIGNAL, Concern, Message, Wording
 _MASTER = ("MasterLog",)
 _DAEMON = r"The (?P<daemon>[\w.-]{1,40}) \(pid (?P<pid>\d+)\) "
 _PROGRAM = r"(?:.{0,500}[/\\])?condor_(?P<daemon>\w{1,40})(?:\.exe)?"
-_MORE_DESCRIPTORS = "See what holds the daemon's connections open, and raise MAX_FILE_DESCRIPTORS."
+_MORE_DESCRIPTORS = Concern(
+    "critical",
+    "See what holds the daemon's connections open, and raise MAX_FILE_DESCRIPTORS.",
+    alert="HTCondorFileDescriptorsHigh",
+)
 
 MESSAGES = (
     Message(
@@ -29,7 +33,13 @@ MESSAGES = (
             r'ERROR "(?:.{0,4000}" at line (?P<source_line>\d+) in file (?P<source_file>\S{1,300}))?',
             'ERROR "Assertion ERROR on (job)" at line 219 in file ./src/condor_schedd.V6/schedd.cpp',
         ),
-        concern=Concern("critical", "The text between the quotes on that line names the cause."),
+        concern=Concern(
+            "critical",
+            "The text between the quotes names the cause.",
+            headline="{log} has a fatal error",
+            commands=("grep -B10 'ERROR \"' {file}",),
+            alert="HTCondorFatalLogMessage",
+        ),
     ),
     Message(
         "stack_dump",
@@ -39,7 +49,12 @@ MESSAGES = (
             "Stack dump for process 18055 at timestamp 1798196504 (12 frames)",
             bare=True,
         ),
-        concern=Concern("critical", "Keep the frames below that line and any core file, for a bug report."),
+        concern=Concern(
+            "critical",
+            "Keep the stack and any core file, for a bug report.",
+            commands=("grep -A30 '^Stack dump' {file}",),
+            alert="HTCondorFatalLogMessage",
+        ),
     ),
     Message(
         "daemon_spawned",
@@ -107,22 +122,13 @@ MESSAGES = (
         concern=Concern("warning", "Put LOG and LOCK on a fast local disk, and lower the debug level."),
     ),
     Message(
-        "keepalive_failed",
-        "A child could not tell its parent that it is alive.",
-        Wording(
-            "ChildAliveMsg: failed to send DC_CHILDALIVE to parent ",
-            "ChildAliveMsg: failed to send DC_CHILDALIVE to parent daemon at <192.0.2.1:9618> (try 1 of 3): ",
-        ),
-    ),
-    Message(
         "log_rotated",
         "The log was full, and was renamed.",
         Wording('Saving log file to "', 'Saving log file to "/var/log/condor/SchedLog.old"'),
         Wording('Saving log file to "', 'Saving log file to "/var/log/condor/SchedLog.old"', bare=True),
         concern=Concern(
             "notice",
-            "Rotations seconds apart are a log storm, which destroys the evidence: find the message that "
-            "repeats, and raise the log's MAX_*_LOG and MAX_NUM_*_LOG.",
+            "To keep more of the past, raise the log's MAX_*_LOG and MAX_NUM_*_LOG.",
         ),
         counted=False,
     ),
@@ -138,7 +144,7 @@ MESSAGES = (
             "**** PANIC -- OUT OF FILE DESCRIPTORS at line 237 in ./src/condor_io/reli_sock.cpp",
             bare=True,
         ),
-        concern=Concern("critical", _MORE_DESCRIPTORS),
+        concern=_MORE_DESCRIPTORS,
     ),
     Message(
         "fd_safety_limit",
@@ -150,7 +156,7 @@ MESSAGES = (
             "WARNING: cannot register TCP update socket from <192.0.2.7:4242>: file descriptor safety level "
             "exceeded:  limit 80,  registered socket count 76,  fd 84",
         ),
-        concern=Concern("critical", _MORE_DESCRIPTORS),
+        concern=_MORE_DESCRIPTORS,
     ),
     Message(
         "procd_error",

@@ -120,7 +120,7 @@ MESSAGES = (
             "Warning, hook /opt/hooks/fetch (pid 1203) printed to stderr: broker timed out",
         ),
         logs=_STARTD,
-        concern=Concern("notice", "That line and those below it hold what the hook wrote."),
+        concern=Concern("notice", "Run the hook by hand to see all that it writes.", cause="hook {path}"),
     ),
     Message(
         "hook_pipe_failed",

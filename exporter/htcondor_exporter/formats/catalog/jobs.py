@@ -6,7 +6,9 @@ _SCHEDD = ("SchedLog",)
 _STATUS = r"(?P<status>-?\d{1,10})"
 _HANDLER = "(?:Shadow|Transfer [Ss]hadow|Local starter)"
 _ERRNO = r"(?P<errno>\d{1,3})"
-_SEE_SHADOW_LOG = 'Search ShadowLog for ERROR " at that time.'
+_SEE_SHADOW_LOG = Concern(
+    "warning", 'Search ShadowLog for ERROR " at that time.', alert="HTCondorShadowExceptions"
+)
 
 MESSAGES = (
     Message(
@@ -71,7 +73,7 @@ MESSAGES = (
             "ERROR: Shadow exited with exception code!",
         ),
         logs=_SCHEDD,
-        concern=Concern("warning", _SEE_SHADOW_LOG),
+        concern=_SEE_SHADOW_LOG,
     ),
     Message(
         "match_relinquished",
@@ -81,7 +83,7 @@ MESSAGES = (
             "Match for 17.0 has had 5 shadow exceptions, relinquishing.",
         ),
         logs=_SCHEDD,
-        concern=Concern("warning", _SEE_SHADOW_LOG),
+        concern=_SEE_SHADOW_LOG,
     ),
     Message(
         "shadow_log_unwritable",
@@ -104,6 +106,9 @@ MESSAGES = (
         concern=Concern(
             "critical",
             "Check that SHADOW names a program, and the schedd's memory, processes and descriptors.",
+            headline="The schedd cannot start shadows, so no job can run",
+            commands=("ls -l {program}",),
+            alert="HTCondorShadowSpawnFailing",
         ),
     ),
     Message(
@@ -144,6 +149,7 @@ MESSAGES = (
             "warning",
             "For signal 9, look for the out-of-memory killer in the kernel's log, and for whatever ends "
             "users' processes on this machine.",
+            cause="job {job}",
         ),
     ),
     Message(
@@ -166,7 +172,10 @@ MESSAGES = (
         concern=Concern(
             "warning",
             "condor_tail or condor_ssh_to_job polls this job, and floods the log while it is idle. Have its "
-            "owner stop the client, and see why the job waits: condor_q -better-analyze.",
+            "owner stop the client, and see why the job waits.",
+            headline="A client keeps asking in vain to connect to job {job}",
+            commands=("condor_q -better-analyze {job}",),
+            alert="HTCondorJobConnectFailing",
         ),
     ),
     Message(
@@ -273,6 +282,10 @@ MESSAGES = (
             detail="system",
         ),
         logs=("StarterLog",),
-        concern=Concern("notice", "job: it needs a larger request_memory. system: raise RESERVED_MEMORY."),
+        concern=Concern(
+            "job",
+            "A job over its own limit needs a larger request_memory. If the machine itself ran out, raise "
+            "RESERVED_MEMORY.",
+        ),
     ),
 )

@@ -1,6 +1,6 @@
 """Connections between daemons: security, the collector, the negotiator and the network itself."""
 
-from htcondor_exporter.formats.message import Concern, Message, Wording
+from htcondor_exporter.formats.message import LONGER_THAN_A_RESTART, Concern, Message, Wording
 
 _COLLECTOR = ("CollectorLog",)
 _HOST = r"<?(?P<host>[\d.]{7,15}|\[?[\da-f:]{2,45}\]?)?"
@@ -17,7 +17,11 @@ MESSAGES = (
             "access level ADVERTISE_STARTD: reason: cached result for ADVERTISE_STARTD",
         ),
         concern=Concern(
-            "warning", "If that user and host belong in the pool, correct ALLOW_ and DENY_ for that level."
+            "warning",
+            "If that user and host belong in the pool, correct ALLOW_ and DENY_ for that level.",
+            headline="{user} on {host} is denied {level} access",
+            commands=("condor_config_val -verbose ALLOW_{level} DENY_{level}",),
+            alert="HTCondorAuthenticationFailing",
         ),
     ),
     Message(
@@ -36,6 +40,9 @@ MESSAGES = (
             "warning",
             "Check that host's token or certificate, and that both sides share one of the "
             "SEC_*_AUTHENTICATION_METHODS.",
+            headline="A client on {host} cannot authenticate",
+            commands=("condor_config_val -dump AUTHENTICATION_METHODS",),
+            alert="HTCondorAuthenticationFailing",
         ),
     ),
     Message(
@@ -54,7 +61,12 @@ MESSAGES = (
             "SECMAN: required authentication with collector cm.example.org failed, so aborting command "
             "UPDATE_STARTD_AD.",
         ),
-        concern=Concern("warning", "Check this machine's token or certificate; the next line has the cause."),
+        concern=Concern(
+            "warning",
+            "Check this machine's token or certificate. The other daemon's log says why it was refused.",
+            commands=("condor_token_list",),
+            alert="HTCondorAuthenticationFailing",
+        ),
     ),
     Message(
         "collector_update_failed",
@@ -67,6 +79,9 @@ MESSAGES = (
             "notice",
             "A few belong to a restart. If they go on, the pool does not see this daemon: check "
             "COLLECTOR_HOST, the network, and CollectorLog for denials.",
+            headline="The daemon that writes {log} cannot update the collector",
+            commands=("condor_config_val COLLECTOR_HOST",),
+            warning_after=LONGER_THAN_A_RESTART,
         ),
     ),
     Message(
@@ -95,35 +110,17 @@ MESSAGES = (
         logs=_COLLECTOR,
     ),
     Message(
-        "connect_failed",
-        "A connection could not be made.",
-        Wording(
-            r"attempt to connect to .{0,2000}? failed",
-            "attempt to connect to <192.0.2.2:9618> failed: Connection refused (connect errno = 111).",
-        ),
-    ),
-    Message(
-        "network_timeout",
-        "A peer did not answer in time.",
-        Wording(
-            r"condor_read\(\): timeout reading ",
-            "condor_read(): timeout reading 5 bytes from collector cm.example.org.",
-            detail="read",
-        ),
-        Wording(
-            r"condor_write\(\): timed out writing ",
-            "condor_write(): timed out writing 4096 bytes to <192.0.2.31:9618>",
-            detail="write",
-        ),
-    ),
-    Message(
         "ccb_connection_failed",
         "A daemon lost the broker through which others reach it.",
         Wording(
             r"CCBListener: connection to CCB server .{0,2000}? failed",
             "CCBListener: connection to CCB server cm:9618 failed; will try to reconnect in 60 seconds.",
         ),
-        concern=Concern("notice", "If this goes on, no job can start here: check CCB_ADDRESS and firewalls."),
+        concern=Concern(
+            "notice",
+            "If this goes on, no job can start here: check CCB_ADDRESS and firewalls.",
+            warning_after=LONGER_THAN_A_RESTART,
+        ),
     ),
     Message(
         "ccb_request_rejected",
@@ -134,15 +131,6 @@ MESSAGES = (
             "currently registered with that id (perhaps it recently disconnected).",
         ),
         logs=_COLLECTOR,
-    ),
-    Message(
-        "shared_port_failed",
-        "A connection could not be passed to a daemon that was busy or gone.",
-        Wording(
-            "SharedPortServer:(?: server was busy,)? failed to connect ",
-            "SharedPortServer: server was busy, failed to connect to collector as requested by <192.0.2.7>: ",
-        ),
-        logs=("SharedPortLog",),
     ),
     Message(
         "slow_dns",
@@ -171,8 +159,10 @@ MESSAGES = (
         logs=("NegotiatorLog",),
         concern=Concern(
             "notice",
-            "One belongs to a restart. If they go on, jobs stay idle: the lines above name the schedd or "
+            "One belongs to a restart. If they go on, jobs stay idle: NegotiatorLog names the schedd or "
             "collector that refused or did not answer.",
+            alert="HTCondorJobsNotNegotiated",
+            warning_after=LONGER_THAN_A_RESTART,
         ),
     ),
 )

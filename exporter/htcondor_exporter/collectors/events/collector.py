@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from htcondor_exporter.formats.codes import ASKED_FOR_HOLDS, COMPLETED, USUAL_HOLDS, hold_reason
+from htcondor_exporter.collectors.events.troubles import JobTroubles
+from htcondor_exporter.formats.codes import COMPLETED, USUAL_HOLDS, hold_reason
 from htcondor_exporter.formats.events import JobEvent
 from htcondor_exporter.formats.history import HistoryRecord
-from htcondor_exporter.model.collector import Collector, Subscription
-from htcondor_exporter.model.findings import FindingKind, Severity
+from htcondor_exporter.model.collector import Collector, Context, Subscription
 from htcondor_exporter.model.metrics import UNKNOWN, Counter
 from htcondor_exporter.sources.files.needs import Batch, FileKind, FileSpec, HistoryRecords, JobEvents
 
@@ -26,28 +26,6 @@ HOLDS = Counter(
     "htcondor_job_holds_total",
     "Hold events, by the name of their HoldReasonCode. Users' own holds are user_request.",
     ("schedd", "reason"),
-)
-
-HELD = FindingKind(
-    "jobs_held",
-    Severity.NOTICE,
-    "Jobs were held, and not at their owner's request",
-    "condor_q -hold gives the reason of each job that is still held. For a file or a program, "
-    "the subcode is an errno. Release the jobs with condor_release once the cause is gone.",
-)
-KILLED = FindingKind(
-    "jobs_killed",
-    Severity.NOTICE,
-    "Jobs ended by a signal",
-    "Signal 9 is often the kernel's answer to a lack of memory: see dmesg on the machine that "
-    "condor_history -af LastRemoteHost names. Signals 6 and 11 are the program's own crashes.",
-)
-LOST = FindingKind(
-    "jobs_lost",
-    Severity.WARNING,
-    "Running jobs were lost, and had to start again",
-    "Their shadows could not reach the starter before the lease ran out. "
-    "ShadowLog names the machine: see whether it restarted, or the network between them failed.",
 )
 
 _USUAL_EVENTS = (
@@ -73,8 +51,14 @@ class Events(Collector):
     name = "events"
     metrics = (EVENTS, TERMINATIONS, HOLDS)
 
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._troubles = JobTroubles(self.findings, replaying=context.replaying)
+
     def subscriptions(self) -> Iterable[Subscription[Any]]:
-        yield Subscription(JobEvents(), self._on_events)
+        yield Subscription(
+            JobEvents(), self._on_events, handle_end=lambda key: self._troubles.end_log(key.target)
+        )
         yield Subscription(JobEvents(unless=FileKind.HISTORY), self._on_events_without_history)
         yield Subscription(HistoryRecords(FileKind.HISTORY, unless=FileKind.EVENT_LOG), self._on_history)
 
@@ -87,9 +71,8 @@ class Events(Collector):
         for event in batch.entries:
             self.tally.add(EVENTS, schedd, event.event)
             if event.event == "held":
-                self._count_hold(schedd, event)
-            elif event.event == "reconnect_failed":
-                self.findings.note(LOST, event.time, event.position)
+                self.tally.add(HOLDS, schedd, hold_reason(event.hold_code))
+            self._troubles.follow(event, batch.file)
         if batch.file.kind is FileKind.EVENT_LOG:
             self._count_terminations(batch)
 
@@ -104,29 +87,18 @@ class Events(Collector):
             if record.type or record.number("JobStatus") != COMPLETED:
                 continue
             if record.flag("ExitBySignal"):
-                self._count_signal(schedd, record.number("ExitSignal"), record)
+                self.tally.add(TERMINATIONS, schedd, "signal")
+                self._troubles.note_signal(record)
             else:
                 self._count_exit(schedd, record.number("ExitCode"))
-
-    def _count_hold(self, schedd: str, event: JobEvent) -> None:
-        reason = hold_reason(event.hold_code)
-        self.tally.add(HOLDS, schedd, reason)
-        if reason not in ASKED_FOR_HOLDS:
-            self.findings.note(
-                HELD, event.time, event.position, reason=reason, subcode=event.hold_subcode or None
-            )
 
     def _count_terminations(self, batch: Batch[JobEvent]) -> None:
         schedd = self._pin_outcomes(batch.file)
         for event in batch.entries:
             if event.signal is not None:
-                self._count_signal(schedd, event.signal, event)
+                self.tally.add(TERMINATIONS, schedd, "signal")
             elif event.event == "terminated":
                 self._count_exit(schedd, event.exit_code)
-
-    def _count_signal(self, schedd: str, signal: float | None, record: JobEvent | HistoryRecord) -> None:
-        self.tally.add(TERMINATIONS, schedd, "signal")
-        self.findings.note(KILLED, record.time, record.position, signal=signal)
 
     def _count_exit(self, schedd: str, code: float | None) -> None:
         self.tally.add(

@@ -1,0 +1,150 @@
+"""Puts the lines of a `.dagman.out` file together: which nodes failed, and how the DAG ended."""
+
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from htcondor_exporter.formats.daemon_log import LogMessage
+from htcondor_exporter.model.findings import FindingKind, Findings, Severity
+from htcondor_exporter.model.memory import trim
+
+_DAG = "dag {dag}"
+_GO_ON = "Once the cause is mended, submit the DAG again: it goes on from {rescue}."
+
+_FAILED = FindingKind(
+    "dag_failed",
+    Severity.WARNING,
+    "A DAG ended without finishing",
+    f"Read the error files of the nodes that failed. {_GO_ON}",
+    headline="The DAG {dag} failed",
+    commands=("condor_submit_dag {dag}",),
+    cause=_DAG,
+    details=("reason",),
+)
+_CANNOT_START = FindingKind(
+    "dagman_cannot_start",
+    Severity.WARNING,
+    "DAGMan gave up before it ran any node",
+    "Mend what the error names, and submit the DAG again.",
+    headline="The DAG {dag} cannot start",
+    commands=("condor_submit_dag -force {dag}",),
+    cause=_DAG,
+)
+_NODE_FAILED = FindingKind(
+    "dag_node_failed",
+    Severity.WARNING,
+    "A node of a DAG failed",
+    "Read the error file of its job or script. The nodes that depend on it will not run.",
+    headline="Node {node} of the DAG {dag} failed",
+    cause=_DAG,
+    details=("reason",),
+)
+_NODE_HELD = FindingKind(
+    "dag_node_held",
+    Severity.WARNING,
+    "A DAG waits for a held job",
+    "Mend what the reason names, and release the job.",
+    headline="Node {node} of the DAG {dag} is held",
+    commands=("condor_q -hold {job}",),
+    cause=_DAG,
+)
+
+_MOST_DAGS, _MOST_NODES = 1000, 100
+_RESTART = "3"
+"""The exit status with which DAGMan asks the schedd to start it again."""
+
+
+@dataclass
+class _Run:
+    """One life of a DAGMan. Each restart and each rescue appends another to the file."""
+
+    failed: dict[str, LogMessage] = field(default_factory=dict)
+    held: dict[str, tuple[LogMessage, str]] = field(default_factory=dict)
+    """By node, the line and the reason."""
+    error: str = ""
+    """The first, since those that follow are its consequences."""
+    rescue: str = ""
+    has_started: bool = False
+    is_parsed: bool = False
+    is_removed: bool = False
+    lists_failures: bool = False
+    listed_node: str = ""
+
+
+class DagOutcomes:
+    """Nodes are reported only at the end of a run or of the file, since a retry may yet mend them."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self._runs: dict[str, _Run] = {}
+
+    def follow(self, message: LogMessage, path: str) -> None:
+        if message.event == "daemon_start" or path not in self._runs:
+            self._runs[path] = _Run(has_started=message.event == "daemon_start")
+            trim(self._runs, _MOST_DAGS)
+        run, fields = self._runs[path], message.fields
+        match message.event:
+            case "daemon_exit":
+                self._end_run(self._runs.pop(path), message, _dag_of(path))
+            case "dag_parsed":
+                run.is_parsed, run.error = True, ""
+            case "dag_removed":
+                run.is_removed = True
+            case "dag_rescue_written":
+                run.rescue = fields.get("rescue", "")
+            case "dag_failures_listed":
+                run.lists_failures = True
+            case "dag_error" if run.listed_node:
+                run.failed[run.listed_node], run.listed_node = message, ""
+            case "dag_error" | "dag_submit_failed" | "exception":
+                run.error = run.error or message.text
+            case _:
+                _follow_node(run, message, fields)
+        trim(run.failed, _MOST_NODES)
+        trim(run.held, _MOST_NODES)
+
+    def end_log(self, path: str) -> None:
+        """The file ends while DAGMan still runs, or it is an excerpt."""
+        if run := self._runs.pop(path, None):
+            self._note_nodes(run, _dag_of(path))
+
+    def _end_run(self, run: _Run, message: LogMessage, dag: str) -> None:
+        time, status = message.time, message.fields["status"]
+        if status == "0":
+            self._findings.end(time or 0, _FAILED, _CANNOT_START, _NODE_FAILED, _NODE_HELD, dag=dag)
+        elif status != _RESTART:
+            self._note_nodes(run, dag)
+            if run.failed or not run.is_removed:
+                kind = _CANNOT_START if run.has_started and not (run.is_parsed or run.rescue) else _FAILED
+                names = {"dag": dag, "status": status, "rescue": run.rescue}
+                reason = run.error or next((line.text for line in run.failed.values()), "")
+                self._findings.note(kind, time, message.position, **names, reason=reason)
+
+    def _note_nodes(self, run: _Run, dag: str) -> None:
+        for node, line in run.failed.items():
+            self._findings.note(_NODE_FAILED, line.time, line.position, dag=dag, node=node, reason=line.text)
+        for node, (line, reason) in run.held.items():
+            names = {"dag": dag, "node": node, "job": line.job}
+            self._findings.note(_NODE_HELD, line.time, line.position, **names, reason=reason)
+
+
+def _follow_node(run: _Run, message: LogMessage, fields: dict[str, str]) -> None:
+    node = fields.get("node", "")
+    if message.event == "dag_node_failed":
+        run.failed[node] = message
+    elif message.event == "dag_node_recovered":
+        run.failed.pop(node, None)
+    elif message.event == "dag_node_listed" and run.lists_failures:
+        run.failed.setdefault(node, message)
+        run.listed_node = node
+    elif message.event == "dag_node_held":
+        run.held[node] = message, ""
+    elif message.event == "dag_node_released":
+        run.held.pop(node, None)
+    elif message.event == "dag_hold_reason" and run.held:
+        node, (line, _) = run.held.popitem()
+        if "(by user " not in message.text:
+            run.held[node] = line, fields.get("reason", "")
+
+
+def _dag_of(path: str) -> str:
+    return PurePath(path).name.partition(".dagman.out")[0]

@@ -1,0 +1,1 @@
+"""The `events` collector and its helpers."""

@@ -1,0 +1,95 @@
+"""Which lines outside the catalog are errors, and which of those are alike."""
+
+import re
+
+from htcondor_exporter.formats.message import Message, Wording
+
+_ERROR_WORD = (
+    r"(?:E(?:RROR|rror)|error|F(?:AIL(?:ED|URE)|ail(?:ed|ure)|ATAL|atal)|fa(?:il(?:ed|ure|ing)|tal)"
+    r"|Can't|can't|Cannot|cannot|Could(?: not|n't)|could(?: not|n't)|Unable|unable|DENIED|denied|died)"
+    r"(?![-\w/@=\[]|\.\w)"
+)
+
+# Each of these was seen on a working pool of 25.14 or 23.9, or stands beside one such line in the source.
+_HARMLESS = (
+    r"Loaded \d+ job factories",
+    "Transfer exit info: ",
+    "SharedPortEndpoint: failed to open ",
+    r"ioctl\(SIOCETHTOOL",
+    "You can safely ignore ",
+    r"Failed to (?:write ToE tag|open \.job\.ad)",
+    r"Failed to open '.{0,1000}\.update\.ad",
+    "Failed to rename update ad ",
+    "Could not read job ClassAd update from starter",
+    'Result of "unregister_family" ',
+    "error unregistering pid ",
+    r"(?:DockerAPI::detect|JavaDetect|Test launch singularity|Singularity exec failed, trying again)",
+    "my_popenv: Failed to exec .{0,200}(?:java|docker|singularity|apptainer)",
+    r"ERROR in (?:route|transform) \S+ : ",
+    "(?:Negotiator |)Socket activated, but could not read command",
+    "(?:Can't find address for negotiator|Failed to send RESCHEDULE to )",
+    "SECMAN: SetSession(?:Expiration|LingerFlag) failed to find session",
+    "Error evaluating machine rank expression",
+    "Warning: failed to get attribute ",
+    "(?:Done +Pre +Queued|Route Name  )",
+    "Permission denied error during DISCARD_SESSION_KEYRING",
+    r"(?:Error|error) (?:file: |sending signal to starter, errno = 3 )",
+    "ProcFamilyDirectCgroupV[12]::(?:get_usage|trimCgroupTree|has_been_oom_killed|signal_process) ",
+    "ProcAPI(?: sanity failure|::)",
+)
+# These repeat names, commands and ads that users chose.
+_USERS_TEXT = (
+    "(?:About to exec|Running: |Query info: |Set Attribute |Using wrapper |Arguments updated |submitting: )",
+    r"(?:Job \d+\.\d+ (?:aborted|released|going into|is being)|Removing job |Putting job |Got QUERY)",
+    r"(?:Submitting|Node|Event:|Reassigning|Running|Adding|Parsing|PARENTS:|argv\[\d+\]) ",
+    r"\w+ (?:=|setting:) ",
+)
+# These only accompany a line that the catalog knows, which is the one to count.
+_ECHOES = (
+    "DC_AUTHENTICATE: (?:Command not authorized|reason for authentication failure|Failed to send unknown)",
+    "(?:ERROR: |)SECMAN:(?:20(?:03|04|07|10):| Failed to read resume| no classad from| failed to "
+    "(?:send|end) )",
+    "(?:ERROR: AUTHENTICATE:1003|AUTHENTICATE: (?:handshake failed|no available authentication methods))",
+    r"(?:Buf::(?:write|read)\(\)|IO: Failed to read packet|SharedPortClient: failed to send )",
+    r"(?:\(\S+ |)i/o error result is ",
+    "RPC error: disconnected from shadow",
+    "(?:Failed to prefetch|Error when prefetching|Unable to send UPDATE_COLLECTOR_AD)",
+    r"\((?:HOOK_|)[A-Z_]+ Failure\): ",
+    "(?:ERROR in HookPrepareJobClient|Failed to initialize (?:job info|JobInfoCommunicator))",
+    "(?:Unable to start job|Failed to start (?:main |)job, exiting|Failed to open some/all of the std)",
+    "(?:File transfer failed|Failed to transfer files|Do(?:Up|Down)load: exiting)",
+    "(?:Attempt to reconnect failed|CCBListener: failed to receive message|Sock::bind failed)",
+    "(?:Claiming protocol failed|State change: |Machine Requirements check|Job Requirements check)",
+    "(?:activateClaim failure analysis|Partitionable slot can't be split|Failed to build new resource)",
+    "(?:WriteUserLog::initialize: failed to open|Unable to log ULOG_|ERROR: exec_starter returned)",
+    r"(?:Job|Node) submit (?:try \d+/\d+ |)failed",
+    "Shortcutting node ",
+)
+
+UNKNOWN_ERROR = Message(
+    "unknown_error",
+    "A line speaks of an error, and is neither in the catalog nor known to be harmless.",
+    Wording(
+        # A hold reason or a command line can be long, and HTCondor's own words come first.
+        rf"(?=(?:.{{0,160}} |){_ERROR_WORD})(?!{'|'.join((*_HARMLESS, *_USERS_TEXT, *_ECHOES))})",
+        "ERROR: failed to move /var/log/condor/.startd_claim_id.slot1.new into place, removing",
+    ),
+    counted=False,
+)
+
+_VARYING = re.compile(
+    r"""<[^>]*>?|"[^"]*"|(?<!\w)'[^']*'"""  # addresses and quoted text
+    r"|[^\s(),=]*[/\\@][^\s(),]*"  # paths, URLs and users
+    r"|(?<![\w.-])(?:[\w-]+(?:\.[\w-]+)+|[\w-]*\d[\w-]*)"  # hosts, files, ids and numbers
+    r"|(?<=\buser )\w+|(?<=\bowner )\w+"
+)
+_LONGEST_SHAPE = 200
+
+
+def shape_of(error: str) -> str:
+    """The error with `*` in place of all that varies from one case to the next."""
+    return _VARYING.sub("*", error[: 5 * _LONGEST_SHAPE])[:_LONGEST_SHAPE]
+
+
+def is_fatal(error: str) -> bool:
+    return bool(re.search(r"(?i)(?<!non-)(?<!not )\bfatal\b|\bexiting\b", error))

@@ -1,0 +1,171 @@
+"""Restores logs that were passed on: with a prefix on each line, wrapped by a mail program, or cut short."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from pathlib import PurePath
+
+from htcondor_exporter.formats.stamps import stamp_pattern
+from htcondor_exporter.replay.opening import SavedFile, Scratch, line_lists
+
+_RECORD_START = rf"{stamp_pattern()} |\d{{3}} \(-?\d+\.-?\d+\.-?\d+\) "
+_STARTS_A_RECORD = re.compile(_RECORD_START)
+_ISO_TIME = r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)"
+_SYSLOG_TIME = rf"(?:[A-Z][a-z][a-z] +\d\d? [\d:.]+|{_ISO_TIME}|[A-Z][a-z][a-z] [\d-]+ [\d:]+ \w+)"
+_SYSLOG_WRITER = r"(?P<origin>[\w.-]+ [\w.@-]+)(?:\[\d+\])?:(?: |$)"
+
+# `origin` tells which log a line is from. `kept` stays in the prefix's place.
+_PREFIXES = tuple(
+    re.compile(prefix)
+    for prefix in (
+        rf"{_SYSLOG_TIME} {_SYSLOG_WRITER}",  # journalctl, syslog
+        r"(?P<origin>[\w.-]+) +\|(?: |$)",  # docker compose
+        r"\[(?P<origin>pod/\S+)\] ",  # kubectl logs --prefix
+        rf"{_ISO_TIME} (?:std(?:out|err) [FP] )?",  # docker and kubectl with time stamps, /var/log/pods
+        r"\d+[:-]| *\d+\t",  # grep -n, cat -n
+        r"(?P<origin>[^\s:]+?)(?::\d+:|-\d+-(?!\d\d-\d\d[T ]))",  # grep -n in several files
+        rf"(?P<origin>[^\s:]+?)(?::|-(?={_RECORD_START}|\s|\.\.\.$))",  # grep in several files
+        r"(?:> ?)+",  # a quote in a mail
+        r" {1,4}|\t",  # an indented block
+    )
+)
+# With LOG_TO_SYSLOG, a message has no stamp but that of syslog.
+_SYSLOG_ALONE = re.compile(rf"(?P<kept>{_SYSLOG_TIME} )(?=\S+ (?i:condor|htcondor)){_SYSLOG_WRITER}")
+
+_LINES_TRIED = 200
+_LINES_OF_A_RECORD = 20
+_MOST_LAYERS = 3
+_MOST_ORIGINS = 200
+_WIDTHS = range(60, 101)
+_NEVER_A_CONTINUATION = re.compile(rf"{_RECORD_START}|\s|$|\.\.\.|Caught signal|Stack dump|\*\*\*|\[\.\.\.")
+# What is read of these two events must be there: a hold's codes, and the way in which a job ended.
+_UNCLOSED_EVENT = re.compile(
+    r"(?:\A|\n\.\.\.[ \t]*\n)\s*(?:012 \(.*\n(?:.*\n)*?\s*Code \d+ Subcode -?\d+"
+    r"|005 \(.*\n\s*\(\d\) \w+ termination \([\w -]+\)|(?!005|012)\d{3} \(\d.*\n)(?:(?!\n\.\.\.)[\s\S])*\Z"
+)
+
+
+def without_prefixes(file: SavedFile, head: str, scratch: Scratch) -> list[SavedFile] | None:
+    """The logs in a file whose lines have a prefix, one for each origin; `None` if they have none."""
+    prefixes = _prefixes_of(head.split("\n", _LINES_TRIED)[:_LINES_TRIED])
+    if not prefixes:
+        return None
+    names: dict[str, None] = {}
+    for origin, _ in _stripped(_lines(file), prefixes):
+        if origin and len(names) <= _MOST_ORIGINS:
+            names[origin] = None
+    if not 1 < len(names) <= _MOST_ORIGINS:
+        lines = (line for _, line in _stripped(_lines(file), prefixes))
+        part = scratch.save(file.name, (f"{line}\n".encode() for line in lines), file.modified)
+        part.origin, part.error = next(iter(names), ""), file.error
+        return [part]
+    parts = (
+        (os.path.join(file.name, _as_path(origin)), f"{line}\n".encode())
+        for origin, line in _stripped(_lines(file), prefixes)
+        if origin
+    )
+    return scratch.save_each(parts, file.modified)
+
+
+def mended(file: SavedFile, text: str, scratch: Scratch) -> SavedFile | None:
+    """A copy with wrapped lines joined and the last event closed; `None` if it needs neither.
+
+    `text` is all of the file: nobody pastes a long one.
+    """
+    whole = "\n".join(_unwrapped(text.split("\n")))
+    if not whole.rstrip().endswith("...") and _UNCLOSED_EVENT.search(whole):
+        whole = f"{whole.rstrip()}\n...\n"
+    if whole == text:
+        return None
+    copy = scratch.save(file.name, [whole.encode()], file.modified)
+    copy.origin = file.origin
+    return copy
+
+
+def _prefixes_of(lines: Sequence[str]) -> list[re.Pattern[str]]:
+    """Those without which the most lines start a record, outermost first."""
+    lines = [line for line in lines if line.strip()]
+    best: list[re.Pattern[str]] = []
+    most = _records_in(lines)
+    if lines and re.match(_ISO_TIME, lines[0]):
+        # A container's stamp passes for the start of a record, unless many have a second one behind it.
+        most //= _LINES_OF_A_RECORD
+    elif not lines or _STARTS_A_RECORD.match(lines[0]):
+        return []
+    candidates: list[tuple[list[re.Pattern[str]], list[str]]] = [([], lines)]
+    for _ in range(_MOST_LAYERS):
+        candidates = [
+            ([*outer, prefix], [line for _, line in _stripped(rest, [prefix])])
+            for outer, rest in candidates
+            for prefix in _PREFIXES
+            if 2 * sum(bool(prefix.match(line)) for line in rest) > len(rest)
+        ]
+        for prefixes, rest in candidates:
+            if (records := _records_in(rest)) > most:
+                best, most = prefixes, records
+    if not best and any(_SYSLOG_ALONE.match(line) for line in lines):
+        return [_SYSLOG_ALONE]
+    return best
+
+
+def _records_in(lines: Iterable[str]) -> int:
+    return sum(bool(_STARTS_A_RECORD.match(line)) for line in lines)
+
+
+def _stripped(lines: Iterable[str], prefixes: Sequence[re.Pattern[str]]) -> Iterator[tuple[str, str]]:
+    """Each line without the prefixes, after its origin. A line that has none belongs to the one above."""
+    origin = ""
+    for line in lines:
+        rest = "" if line == "--" else line
+        for prefix in prefixes:
+            if found := prefix.match(rest):
+                named = found.groupdict()
+                origin, rest = named.get("origin", origin), named.get("kept", "") + rest[found.end() :]
+        yield origin, rest
+
+
+def _lines(file: SavedFile) -> Iterator[str]:
+    return (
+        line.decode(errors="replace")
+        for lines in line_lists(piece.encode() for piece in file.text())
+        for line in lines
+    )
+
+
+def _as_path(origin: str) -> str:
+    """`host unit` and `/var/log/condor/SchedLog` as paths below the file."""
+    return "/".join(part for part in PurePath(origin.replace(" ", "/")).parts if part not in ("/", ".."))
+
+
+def _unwrapped(lines: Sequence[str]) -> Sequence[str]:
+    """Joins a line to the one above if its first word would not have fitted there.
+
+    An empty line takes its place, so that the line numbers stay true.
+    """
+    # A word that is longer than the width gets a line to itself.
+    width = max((len(line.rstrip()) for line in lines if " " in line.strip()), default=0)
+    if width not in _WIDTHS or not _records_in(lines):
+        return lines
+    # `fold` and terminals cut in the middle of a word, and so fill every line that goes on.
+    pairs = [
+        (above, line)
+        for above, line in pairwise(lines)
+        if len(above) > width // 2 and not _NEVER_A_CONTINUATION.match(line)
+    ]
+    is_cut = len(pairs) > 1 and all(len(above) == width for above, _ in pairs)
+    joined: list[str] = []
+    start = None
+    for above, line in pairwise(["", *lines]):
+        if is_cut:
+            goes_on = len(above) == width and not _STARTS_A_RECORD.match(line) and line != "..."
+        else:
+            did_not_fit = len(above.expandtabs()) + 1 + len(line.partition(" ")[0]) > width
+            goes_on = did_not_fit and not _NEVER_A_CONTINUATION.match(line)
+        if start is not None and goes_on:
+            joined[start] = joined[start] + line if is_cut else f"{joined[start].rstrip()} {line}"
+            joined.append("")
+        else:
+            start = len(joined) if start is not None or _STARTS_A_RECORD.match(line) else None
+            joined.append(line)
+    return joined
