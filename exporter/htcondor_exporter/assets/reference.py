@@ -1,8 +1,10 @@
-"""Makes the reference pages of the manual from the declarations of metrics and settings."""
+"""Makes the reference pages of the manual from the declarations of metrics, settings and messages."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from htcondor_exporter.collectors.registry import COLLECTORS
+from htcondor_exporter.formats.catalog import CATALOG
+from htcondor_exporter.formats.message import Concern
 from htcondor_exporter.model.metrics import Histogram, Metric
 from htcondor_exporter.runtime.own_metrics import OWN_METRICS
 from htcondor_exporter.settings.schema import SETTINGS, summary
@@ -11,7 +13,11 @@ _GENERATED = "<!-- Written by `make reference`; edit the declarations instead. -
 
 
 def pages() -> dict[str, str]:
-    return {"metrics.md": "\n".join(_metrics()), "settings.md": "\n".join(_settings())}
+    return {
+        "metrics.md": "\n".join(_metrics()),
+        "settings.md": "\n".join(_settings()),
+        "log-messages.md": "\n".join(_log_messages()),
+    }
 
 
 def _metrics() -> Iterator[str]:
@@ -53,6 +59,27 @@ def _settings() -> Iterator[str]:
         for setting in SETTINGS.values()
     ]
     yield from _table(("Flag", "YAML key", "Default", "Meaning"), rows)
+
+
+def _log_messages() -> Iterator[str]:
+    def finding(concern: Concern | None) -> str:
+        if concern is None:
+            return ""
+        if concern.warning_after:
+            return f"notice; warning after {concern.warning_after / 60:g} min"
+        return "notice; warning in a replay" if concern.severity == "job" else concern.severity
+
+    yield f"{_GENERATED}\n# Log messages\n"
+    yield (
+        "These are the values of the `event` label of `htcondor_log_events_total`. [Logs](logs.md) explains "
+        "how they are counted.\n"
+    )
+    rows = [
+        (f"`{each.event}`", ", ".join(each.logs) or "any", finding(each.concern), each.meaning)
+        for each in CATALOG
+        if each.counted
+    ]
+    yield from _table(("Event", "Log", "Finding", "Meaning"), sorted(rows))
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:

@@ -21,8 +21,14 @@ _USUAL_STAMP_AND_TAGS = r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d (?:\(pid:\d{1,10}\) |)(?
 _SHADOW_PREFIX = r"(?:\((?:(?P<job>\d+\.-?\d+)|\?\.\?)\) \((?P<shadow>\d{1,10})(?:>\d+|)\): ?|)"
 # A site may give its slots any name, and a fetched job has the id -1.-1.
 _SLOT_PREFIX = r"(?:(?P<slot>[\w-]++(?<=\d))(?:\[(?:(?P<job>\d+\.\d+)|[-\d.]+)\]|): |)"
+_LOCAL_STARTER_PREFIX = r"(?:\((?P<job>\d+\.\d+)\) |)"
 _GRID_MANAGER_PREFIX = r"(?:\[\d{1,10}\] |)"
-_PREFIXES = {"ShadowLog": _SHADOW_PREFIX, "StartLog": _SLOT_PREFIX, "GridmanagerLog": _GRID_MANAGER_PREFIX}
+_PREFIXES = {
+    "ShadowLog": _SHADOW_PREFIX,
+    "StartLog": _SLOT_PREFIX,
+    "StarterLog": _LOCAL_STARTER_PREFIX,
+    "GridmanagerLog": _GRID_MANAGER_PREFIX,
+}
 _SLOT_IN_FILE_NAME = re.compile(r"\.(slot\d+(?:_\d+)?)[^/]*$")
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
 _LINES_SEARCHED_FOR_A_STAMP = 1000

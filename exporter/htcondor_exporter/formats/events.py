@@ -202,7 +202,8 @@ def _from_text(start: re.Match[str], text: str) -> Mapping[str, Any]:
     if number in _WITH_A_REASON:
         title, *body = (line.strip() for line in text[len(start[0]) :].split("\n"))
         lines = [title] if number == _EXECUTABLE_ERROR else body
-        attributes["Reason"] = " ".join(line for line in lines if line and not _BOOKKEEPING.match(line))
+        said = (line for line in lines if line and not _BOOKKEEPING.match(line))
+        attributes["Reason"] = " ".join(said).removeprefix("Reason: ")
     return attributes
 
 

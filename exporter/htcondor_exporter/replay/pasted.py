@@ -41,9 +41,11 @@ _WIDTHS = range(60, 101)
 _NEVER_A_CONTINUATION = re.compile(rf"{_RECORD_START}|\s|$|\.\.\.|Caught signal|Stack dump|\*\*\*|\[\.\.\.")
 # What is read of these two events must be there: a hold's codes, and the way in which a job ended.
 _UNCLOSED_EVENT = re.compile(
-    r"(?:\A|\n\.\.\.[ \t]*\n)\s*(?:012 \(.*\n(?:.*\n)*?\s*Code \d+ Subcode -?\d+"
-    r"|005 \(.*\n\s*\(\d\) \w+ termination \([\w -]+\)|(?!005|012)\d{3} \(\d.*\n)(?:(?!\n\.\.\.)[\s\S])*\Z"
+    r"\s*(?:012 \(\d(?s:.*)\n\s*Code \d+ Subcode -?\d|005 \(\d.*\n\s*\(\d\) \w+ termination \([\w -]+\)"
+    r"|(?!005|012)\d{3} \(\d.*[\n>])"
 )
+# An event that ends inside a line was cut by a full disk or a partial copy, and stays unread.
+_END_OF_A_LINE = re.compile(r"(?:[\n)>]|Subcode -?\d+|By Job|rescheduling job)\Z")
 
 
 def without_prefixes(file: SavedFile, head: str, scratch: Scratch) -> list[SavedFile] | None:
@@ -74,7 +76,8 @@ def mended(file: SavedFile, text: str, scratch: Scratch) -> SavedFile | None:
     `text` is all of the file: nobody pastes a long one.
     """
     whole = "\n".join(_unwrapped(text.split("\n")))
-    if not whole.rstrip().endswith("...") and _UNCLOSED_EVENT.search(whole):
+    last = whole.rpartition("\n...")[2]
+    if _UNCLOSED_EVENT.match(last) and _END_OF_A_LINE.search(last):
         whole = f"{whole.rstrip()}\n...\n"
     if whole == text:
         return None

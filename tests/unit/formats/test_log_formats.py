@@ -188,9 +188,3 @@ def test_a_cut_first_or_last_record_alone_is_skipped():
     reader = HistoryReader("history")
     reading = reader.feed(whole[5:] + whole + whole[:20], NOW)
     assert (len(reading.entries), reading.skipped, reader.finish(NOW).skipped) == (1, 1, 1)
-
-
-def test_the_manual_lists_every_event():
-    manual = (Path(__file__).parents[3] / "docs" / "logs.md").read_text().partition("## Events")[2]
-    listed = re.findall(r"(?m)^\| `(\w+)` \|.*\| (.+) \|$", manual)
-    assert listed == sorted((message.event, message.meaning) for message in CATALOG if message.counted)

@@ -41,7 +41,9 @@ def _crash(time):
 
 
 def test_summary_gives_the_worst_first_with_times_place_and_advice(replay, cases):
-    summary = replay(cases / "schedd-crash-loop", cases / "windows-crlf", output="summary").out
+    summary = replay(
+        cases / "schedd-crash-loop", cases / "windows-crlf", cases / "planned-restart", output="summary"
+    ).out
     severities = re.findall("^(CRITICAL|WARNING|NOTICE) ", summary, re.MULTILINE)
     assert severities == sorted(severities, key=["CRITICAL", "WARNING", "NOTICE"].index)
     assert {"CRITICAL", "NOTICE"} <= set(severities)

@@ -7,7 +7,6 @@ import io
 import lzma
 import os
 import re
-import tarfile
 from datetime import datetime
 
 import pytest
@@ -163,8 +162,7 @@ def test_what_cannot_be_read_is_named(replay, cases, write, tmp_path):
     write("core", bytes(range(256)) * 10)
     write("SchedLog", "")
     os.mkfifo(tmp_path / "procd_pipe")
-    with tarfile.open(tmp_path / "logs.tar.gz", "w:gz") as archive:
-        archive.add(cases / "schedd-crash-loop", "logs")
+    write("logs.zip", b"PK\x03\x04 and no more")
 
     result = replay(tmp_path, tmp_path / "absent")
     assert (result.status, result.out) == (1, "")
@@ -173,7 +171,7 @@ def test_what_cannot_be_read_is_named(replay, cases, write, tmp_path):
         "syslog: is no log",
         "core: is no log",
         "SchedLog: left out: is empty",
-        "logs.tar.gz: is an archive",
+        "logs.zip: could not be unpacked",
         "absent: cannot be read: No such file",
         "error: nothing could be read",
     ):

@@ -88,7 +88,7 @@ class JobTroubles:
         if event.event == "submit":
             self._on_submit(event, file)
         elif event.event in _FOLLOWED:
-            cluster, key = self._cluster(event, file), f"{file.schedd} {event.job}"
+            cluster, key = self._cluster(event, file), f"{file.path} {event.job}"
             cluster.waits = False
             job = self._jobs.get(key) or self._jobs.setdefault(key, _Job())
             self._on_progress(event, cluster, job, is_users=is_users)
@@ -115,7 +115,7 @@ class JobTroubles:
 
     def _cluster(self, event: JobEvent, file: FileSpec) -> _Cluster:
         number = event.job.partition(".")[0]
-        key = f"{file.schedd} {number}"
+        key = f"{file.path} {number}"
         if key not in self._clusters:
             self._clusters[key] = _Cluster(number)
             trim(self._clusters, _MOST_CLUSTERS)
@@ -224,7 +224,8 @@ class JobTroubles:
         job.setbacks[event.event] += 1
         names = {"cluster": cluster.id, "job": event.job, "event": event.event, "machine": job.machine}
         streak = self._looping.note(event.time, event.position, **names, reason=event.reason)
-        self._looping.judge(streak, is_trouble=job.setbacks[event.event] >= most)
+        if job.setbacks[event.event] >= most:
+            self._looping.judge(streak, is_trouble=True)
 
 
 def _judge(cluster: _Cluster, *, is_trouble: bool) -> None:

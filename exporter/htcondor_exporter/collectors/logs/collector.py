@@ -92,6 +92,7 @@ _SKIPPED = FindingKind(
 
 _OTHER = "other"
 _JOB_DAEMONS = ("shadow", "starter")
+_TELL_OF_A_SHUTDOWN = {"shutdown_begun", "daemon_start", "shadow_died"}
 _REMEMBERED_PIDS = 100
 _CAUSES = {"0": "clean", "99": "clean", "4": "exception", "44": "log_unwritable"}
 _SHADOW_EXIT_REASONS = {
@@ -142,6 +143,7 @@ class Logs(Collector):
         super().__init__(context)
         self._memory = context.remember(_Memory)
         self._files: set[FileSpec] = set()
+        self._stopping: set[FileSpec] = set()
         self._message_findings = MessageFindings(self.findings, replaying=context.replaying)
         rejections = Rejections(self.findings)
         self._readers: Mapping[str, Callable[[LogMessage, str], None]] = {
@@ -192,6 +194,8 @@ class Logs(Collector):
         by_event: collections.defaultdict[str, list[LogMessage]] = collections.defaultdict(list)
         for message in batch.entries:
             by_event[message.event].append(message)
+        if by_event.keys() & _TELL_OF_A_SHUTDOWN:
+            self._drop_shadows_killed_by_shutdown(batch, by_event)
         for event, messages in by_event.items():
             if event in _counted_events(log):
                 self.tally.add(EVENTS, log, event, amount=len(messages))
@@ -206,6 +210,21 @@ class Logs(Collector):
         for message in batch.entries if by_event.keys() & self._readers.keys() else ():
             if read := self._readers.get(message.event):
                 read(message, log)
+
+    def _drop_shadows_killed_by_shutdown(
+        self, batch: Batch[LogMessage], by_event: dict[str, list[LogMessage]]
+    ) -> None:
+        """A schedd that restarts kills its own shadows, so that their jobs run on. That is no fault."""
+        by_event["shadow_died"] = []
+        for message in batch.entries:
+            if message.event == "shutdown_begun":
+                self._stopping.add(batch.file)
+            elif message.event == "daemon_start":
+                self._stopping.discard(batch.file)
+            elif message.event == "shadow_died" and batch.file not in self._stopping:
+                by_event["shadow_died"].append(message)
+        if not by_event["shadow_died"]:
+            del by_event["shadow_died"]
 
     def _remember_daemon(self, message: LogMessage, log: str) -> None:
         fields, subsystems = message.fields, self._memory.subsystems

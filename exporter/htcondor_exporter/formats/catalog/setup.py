@@ -4,6 +4,13 @@ from htcondor_exporter.formats.message import Concern, Message, Wording
 
 MESSAGES = (
     Message(
+        "shutdown_begun",
+        "A daemon was told to stop.",
+        Wording(r"Got SIG(?:TERM|QUIT)\. +Performing ", "Got SIGTERM. Performing graceful shutdown."),
+        logs=("SchedLog",),
+        counted=False,
+    ),
+    Message(
         "config_error",
         "A part of the configuration cannot be used.",
         Wording(

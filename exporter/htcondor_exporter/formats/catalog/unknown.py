@@ -36,6 +36,11 @@ _HARMLESS = (
     r"(?:Error|error) (?:file: |sending signal to starter, errno = 3 )",
     "ProcFamilyDirectCgroupV[12]::(?:get_usage|trimCgroupTree|has_been_oom_killed|signal_process) ",
     "ProcAPI(?: sanity failure|::)",
+    # A job that ends, or is vacated, while the startd or its shadow is talking to its starter.
+    r"Failed to (?:send STARTER_\w+ to starter|vacate job \(starter pid \d+\)\. got final)",
+    # Under D_FULLDEBUG.
+    "(?:Can't find hostname of client|JICShadow::updateShadow|EncryptedMappingDetect|startd_exit: )",
+    "(?:Attempting to use cached MatchList|Failed to read end of message from )",
 )
 # These repeat names, commands and ads that users chose.
 _USERS_TEXT = (
