@@ -35,6 +35,7 @@ MOVED = {
     "collectors.events:KILLED": "collectors.events.findings:KILLED",
     "collectors.events:LOST": "collectors.events.findings:LOST",
     "collectors.findings": "model.findings",
+    "collectors.hooks": "collectors.hooks.collector",
     "collectors.jobs": "collectors.jobs.collector",
     "collectors.jobs:JOBS_HELD": "collectors.jobs.held:JOBS_HELD",
     "collectors.log_findings": "collectors.logs.findings",

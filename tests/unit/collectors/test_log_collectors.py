@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from htcondor_exporter.collectors.hooks import Hooks
+from htcondor_exporter.collectors.hooks.collector import Hooks
 from htcondor_exporter.collectors.logs.collector import Logs
 from htcondor_exporter.formats.table import Table
 from htcondor_exporter.model.findings import Severity

@@ -151,7 +151,7 @@ class Logs(Collector):
             **dict.fromkeys(("daemon_died", "daemon_exited", "daemon_hung"), self._count_daemon_exit),
             "daemon_spawned": self._remember_daemon,
             "daemon_restart": self._count_restart,
-            "shadow_died": lambda message, _: self._count_signal("shadow", message.fields),
+            **dict.fromkeys(("shadow_died", "shadow_stopped"), self._count_shadow_signal),
             "starter_exit": self._count_starter_exit,
             "submit_limit": self._count_refusal,
             "job_rejected": lambda message, _: rejections.note_rejection(message),
@@ -191,40 +191,40 @@ class Logs(Collector):
         if not batch.entries:
             return
         log = batch.file.log
-        by_event: collections.defaultdict[str, list[LogMessage]] = collections.defaultdict(list)
-        for message in batch.entries:
-            by_event[message.event].append(message)
-        if by_event.keys() & _TELL_OF_A_SHUTDOWN:
-            self._drop_shadows_killed_by_shutdown(batch, by_event)
+        by_event = self._by_event(batch)
         for event, messages in by_event.items():
             if event in _counted_events(log):
                 self.tally.add(EVENTS, log, event, amount=len(messages))
             elif event == UNKNOWN_ERROR.event:
                 self.tally.add(UNKNOWN_ERRORS, log, amount=len(messages))
-            self._message_findings.note(messages, log, of_one_job=batch.file.daemon in _JOB_DAEMONS)
+            if event != "shadow_stopped":
+                self._message_findings.note(messages, log, of_one_job=batch.file.daemon in _JOB_DAEMONS)
         # These two can be most of a log's lines, so they are counted together.
-        for status, count in _by_field(by_event["shadow_exit"], "status"):
+        for status, count in _by_field(by_event.get("shadow_exit", ()), "status"):
             self.tally.add(SHADOW_EXITS, _SHADOW_EXIT_REASONS.get(status, _OTHER), amount=count)
-        for level, count in _by_field(by_event["permission_denied"], "level"):
+        for level, count in _by_field(by_event.get("permission_denied", ()), "level"):
             self.tally.add(DENIALS, log, level if level in _ACCESS_LEVELS else _OTHER, amount=count)
         for message in batch.entries if by_event.keys() & self._readers.keys() else ():
             if read := self._readers.get(message.event):
                 read(message, log)
 
-    def _drop_shadows_killed_by_shutdown(
-        self, batch: Batch[LogMessage], by_event: dict[str, list[LogMessage]]
-    ) -> None:
-        """A schedd that restarts kills its own shadows, so that their jobs run on. That is no fault."""
-        by_event["shadow_died"] = []
+    def _by_event(self, batch: Batch[LogMessage]) -> Mapping[str, list[LogMessage]]:
+        by_event: collections.defaultdict[str, list[LogMessage]] = collections.defaultdict(list)
         for message in batch.entries:
-            if message.event == "shutdown_begun":
-                self._stopping.add(batch.file)
-            elif message.event == "daemon_start":
-                self._stopping.discard(batch.file)
-            elif message.event == "shadow_died" and batch.file not in self._stopping:
-                by_event["shadow_died"].append(message)
-        if not by_event["shadow_died"]:
-            del by_event["shadow_died"]
+            by_event[message.event].append(message)
+        # A schedd that restarts kills its own shadows, so that their jobs run on. That is no fault.
+        if by_event.keys() & _TELL_OF_A_SHUTDOWN:
+            by_event.pop("shadow_died", None)
+            for message in batch.entries:
+                if message.event == "shutdown_begun":
+                    self._stopping.add(batch.file)
+                elif message.event == "daemon_start":
+                    self._stopping.discard(batch.file)
+                elif message.event == "shadow_died":
+                    by_event["shadow_stopped" if batch.file in self._stopping else "shadow_died"].append(
+                        message
+                    )
+        return by_event
 
     def _remember_daemon(self, message: LogMessage, log: str) -> None:
         fields, subsystems = message.fields, self._memory.subsystems
@@ -252,6 +252,9 @@ class Logs(Collector):
 
     def _count_signal(self, daemon: str, fields: Mapping[str, str]) -> None:
         self.tally.add(SIGNAL_DEATHS, daemon, _at_most(64, fields.get("signal")))
+
+    def _count_shadow_signal(self, message: LogMessage, log: str) -> None:
+        self._count_signal("shadow", message.fields)
 
     def _count_starter_exit(self, message: LogMessage, log: str) -> None:
         fields = message.fields

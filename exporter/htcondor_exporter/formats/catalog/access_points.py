@@ -102,6 +102,13 @@ MESSAGES = (
         counted=False,
     ),
     Message(
+        "run_evicted",
+        "A shadow's job was evicted.",
+        Wording(f"Job {JOB} is being evicted", "Job 12.0 is being evicted from slot1_1@node07"),
+        logs=("ShadowLog",),
+        counted=False,
+    ),
+    Message(
         "run_started",
         "A startd agreed to run a shadow's job.",
         Wording(

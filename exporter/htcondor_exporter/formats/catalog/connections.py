@@ -21,6 +21,16 @@ MESSAGES = (
         ),
     ),
     Message(
+        "authentication_methods_failed",
+        "The methods with which this daemon tried in vain to prove who it is.",
+        Wording(
+            "ERROR: AUTHENTICATE:1003:Failed to authenticate with any method(?P<methods>.{0,2000})",
+            "ERROR: AUTHENTICATE:1003:Failed to authenticate with any method|AUTHENTICATE:1004:Failed to "
+            "authenticate using IDTOKENS",
+        ),
+        counted=False,
+    ),
+    Message(
         "token_missing",
         "A daemon has no token that the collector accepts, and has asked for one.",
         Wording(

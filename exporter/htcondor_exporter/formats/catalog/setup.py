@@ -1,4 +1,4 @@
-"""Messages about a machine's set-up: the configuration, programs, ports, accounts and disks."""
+"""Messages about a daemon's set-up and shutdown: its configuration, programs, ports, accounts and log."""
 
 from htcondor_exporter.formats.message import Concern, Message, Wording
 
@@ -10,6 +10,8 @@ MESSAGES = (
         logs=("SchedLog",),
         counted=False,
     ),
+    # The `logs` collector gives this name to a `shadow_died` line that follows `shutdown_begun`.
+    Message("shadow_stopped", "A schedd killed its own shadow as it shut down.", logs=("SchedLog",)),
     Message(
         "config_error",
         "A part of the configuration cannot be used.",

@@ -54,7 +54,8 @@ _ECHOES = (
     "DC_AUTHENTICATE: (?:Command not authorized|reason for authentication failure|Failed to send unknown)",
     "(?:ERROR: |)SECMAN:(?:20(?:03|04|07|10):| Failed to read resume| no classad from| failed to "
     "(?:send|end) )",
-    "(?:ERROR: AUTHENTICATE:1003|AUTHENTICATE: (?:handshake failed|no available authentication methods))",
+    "AUTHENTICATE: (?:handshake failed|no available authentication methods)",
+    "(?:Collector update failed; will try|AUTH_ERROR: )",
     r"(?:Buf::(?:write|read)\(\)|IO: Failed to read packet|SharedPortClient: failed to send )",
     r"(?:\(\S+ |)i/o error result is ",
     "RPC error: disconnected from shadow",

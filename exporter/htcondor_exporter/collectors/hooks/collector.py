@@ -1,17 +1,25 @@
 """Finds job hooks that fail, hang or cannot be run."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 
+from htcondor_exporter.collectors.hooks.findings import (
+    FAILURE_KINDS,
+    FETCH_OVERDUE,
+    HUNG,
+    STILL_RUNNING,
+    UNUSABLE,
+)
 from htcondor_exporter.formats.daemon_log import LogMessage
 from htcondor_exporter.formats.table import Query
 from htcondor_exporter.model.collector import Collector, Context, Subscription
-from htcondor_exporter.model.findings import FindingKind, Severity
 from htcondor_exporter.model.memory import trim
 from htcondor_exporter.model.metrics import UNKNOWN, Counter, Gauge, Sample
-from htcondor_exporter.sources.files.needs import Batch, LogMessages
+from htcondor_exporter.sources.files.needs import Batch, FileSpec, LogMessages
+from htcondor_exporter.sources.layout import LocalDaemon
 from htcondor_exporter.sources.needs import Answer, PoolAds
 from htcondor_exporter.sources.processes import Hook, Host, Processes
 
@@ -40,59 +48,6 @@ FETCH_STALLED = Gauge(
     merge=max,
 )
 
-_FAILURE_KINDS = {
-    reason: FindingKind(f"hook_{reason}", Severity.WARNING, summary, advice)
-    for reason, summary, advice in (
-        (
-            "exit",
-            "A hook exited with an error, or died of a signal.",
-            "Its standard error follows that line. Run it by hand, with an ad on its standard input.",
-        ),
-        (
-            "invalid_output",
-            "A hook printed something that is no ClassAd.",
-            "Let it print only `Name = value` lines, and send all else to standard error.",
-        ),
-        (
-            "bad_path",
-            "HTCondor refused a hook's file.",
-            "It must exist and be executable, and neither it nor its folder may be world-writable. "
-            "Then run condor_reconfig.",
-        ),
-        (
-            "spawn_failed",
-            "A hook could not be started.",
-            "Check its #! line. A slot whose fetch hook failed so fetches again only after a restart.",
-        ),
-        (
-            "status_code",
-            "A prepare hook reported a failure in HookStatusCode.",
-            "Its HookStatusMessage ends that line. Below 300 the job is held; from 300 it is tried again.",
-        ),
-    )
-}
-_UNUSABLE = FindingKind(
-    "hook_misconfigured",
-    Severity.WARNING,
-    "The configuration names a hook that cannot run.",
-    "Repair the file, and run condor_reconfig.",
-    lasting=True,
-)
-_STILL_RUNNING = FindingKind(
-    "hook_still_running",
-    Severity.NOTICE,
-    "A hook was still running a poll later.",
-    "HTCondor waits for most hooks without end. If it hangs, kill it, and give the script a timeout.",
-    lasting=True,
-)
-_FETCH_OVERDUE = FindingKind(
-    "hook_fetch_stalled",
-    Severity.WARNING,
-    "A slot's fetch hook had not returned when the next fetch was due, so the slot takes no more work.",
-    "Kill the hook on that machine. If none runs, it could not be started: repair it and restart the startd.",
-    lasting=True,
-)
-
 _UNSTARTED = ("bad_path", "spawn_failed")
 _ANSWERING = (*_UNSTARTED, "exit", "invalid_output")
 _PREPARING = (*_ANSWERING, "status_code")
@@ -116,6 +71,8 @@ _LOGGED_FAILURES: dict[str, dict[str, tuple[str, ...]]] = {
 _LOGS_OF_ONE_RUN = ("StarterLog", "ShadowLog")
 _REMEMBERED_WRITERS = 1000
 _SHORTEST_FETCH_PERIOD = 60
+_LONGEST_FETCH, _LONGEST_RUN = 60, 120
+"""Seconds after which a hook counts as hung. One that prepares a job may have much to do."""
 
 _WAITING_SLOTS = Query(
     "Machine",
@@ -149,6 +106,12 @@ class Hooks(Collector):
         self._pinned_logs: set[str] = set()
         self._configured: Sequence[Hook] = ()
         self._running_pids: set[int] = set()
+        self._startds: Sequence[LocalDaemon] = ()
+        # On a live pool a single failure is often one job's own doing.
+        least = 1 if context.replaying else 2
+        self._failure_kinds = {
+            reason: replace(kind, trouble_from=least) for reason, kind in FAILURE_KINDS.items()
+        }
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
         yield Subscription(LogMessages(frozenset(_LOGGED_FAILURES)), self._on_log)
@@ -164,14 +127,15 @@ class Hooks(Collector):
                     self.tally.pin(FAILURES, hook, reason)
         for message in batch.entries:
             if message.event == "hook_failed":
-                self._on_failure(message, log)
+                self._on_failure(message, batch.file)
             elif message.event in ("hook_invoked", "exec_failed"):
                 fields, writer = message.fields, self._writer(message, log)
                 writer.last_hook, writer.last_path = fields.get("hook", "").lower(), fields.get("path", "")
             elif message.event in ("daemon_start", "daemon_exit") and self._writers:
                 self._forget_writers(message, log)
 
-    def _on_failure(self, message: LogMessage, log: str) -> None:
+    def _on_failure(self, message: LogMessage, file: FileSpec) -> None:
+        log = file.log
         fields, writer = message.fields, self._writer(message, log)
         reason, hook, path = fields["reason"], fields.get("hook", "").lower(), fields.get("path")
         if log == "StartLog" and not hook:
@@ -189,14 +153,22 @@ class Hooks(Collector):
             writer.failed.append(hook)
         self.tally.add(FAILURES, hook, reason)
         self.findings.note(
-            _FAILURE_KINDS[reason],
+            self._failure_kinds[reason],
             message.time,
             message.position,
             hook=hook,
             path=path or (writer.last_path if writer.last_hook == hook else self._only_path(hook)),
             slot=message.slot,
             job=message.job,
+            machine=self._startd_of(file),
+            reason=message.text,
         )
+
+    def _startd_of(self, file: FileSpec) -> str | None:
+        """The name of the startd that the log belongs to. A saved log has none."""
+        if file.daemon not in ("startd", "starter"):
+            return None
+        return next((startd.name for startd in self._startds if startd.local_name == file.local_name), None)
 
     def _writer(self, message: LogMessage, log: str) -> _Writer:
         writer = self._writers.setdefault(_writer_key(message, log), _Writer())
@@ -216,20 +188,28 @@ class Hooks(Collector):
         return paths.pop() if len(paths) == 1 else None
 
     def _on_host(self, host: Host) -> Iterator[Sample]:
-        self._configured = host.hooks
+        self._configured, self._startds = host.hooks, list(host.layout.of_kind("startd"))
         unchecked = {hook.kind for hook in host.hooks if not hook.checked}
         for hook in host.hooks:
             if host.daemons:
                 yield OLDEST_RUNNING(0, hook.kind)
             if hook.problem:
-                self.findings.note(_UNUSABLE, host.time, knob=hook.knob, path=hook.path, problem=hook.problem)
+                self.findings.note(UNUSABLE, host.time, knob=hook.knob, path=hook.path, problem=hook.problem)
             if hook.problem or hook.kind not in unchecked:
                 yield MISCONFIGURED(int(bool(hook.problem)), hook.kind)
         for running in host.running_hooks:
             hook = running.hook
             yield OLDEST_RUNNING(running.age, hook.kind)
-            if running.pid in self._running_pids:
-                self.findings.note(_STILL_RUNNING, host.time, hook=hook.kind, path=hook.path, pid=running.pid)
+            is_hung = running.age >= (_LONGEST_FETCH if hook.kind == "fetch_work" else _LONGEST_RUN)
+            if is_hung or running.pid in self._running_pids:
+                names = {
+                    "hook": hook.kind,
+                    "path": hook.path,
+                    "pid": running.pid,
+                    "seconds": int(running.age),
+                }
+                self.findings.note(HUNG if is_hung else STILL_RUNNING, host.time, **names)
+        self.findings.end_unseen(host.time, UNUSABLE, HUNG, STILL_RUNNING)
         self._running_pids = {running.pid for running in host.running_hooks}
 
     def _on_slots(self, answer: Answer) -> Iterator[Sample]:
@@ -240,8 +220,12 @@ class Hooks(Collector):
             waited = max(0, heard - spawned)
             yield FETCH_STALLED(waited, slot.text("Machine") or UNKNOWN)
             if waited > max(slot.number("NextFetchWorkDelay", 0) or 0, _SHORTEST_FETCH_PERIOD):
+                name = slot.text("Name") or ""
+                is_local = any(name.partition("@")[2] == startd.name for startd in self._startds)
+                path = self._only_path("fetch_work") if is_local else None
                 for time in (spawned, heard):
-                    self.findings.note(_FETCH_OVERDUE, time, slot=slot.text("Name"))
+                    self.findings.note(FETCH_OVERDUE, time, slot=name, path=path)
+        self.findings.end_unseen(answer.time, FETCH_OVERDUE)
 
 
 def _writer_key(message: LogMessage, log: str) -> str:

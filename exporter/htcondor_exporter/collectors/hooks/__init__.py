@@ -1,0 +1,1 @@
+"""The `hooks` collector and its findings."""
