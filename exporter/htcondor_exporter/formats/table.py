@@ -48,7 +48,8 @@ Cell = int | float | str | Special | Sum | None
 """`None` is an attribute that is missing or `undefined`."""
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would triple the cost of making one.
+@dataclass(slots=True)
 class Row:
     """The values that `count` ads share.
 
@@ -67,11 +68,11 @@ class Row:
         return self.cell(attribute) is not None
 
     def number(self, attribute: str, default: float | None = None, *, optional: bool = False) -> float | None:
-        cell = self.cell(attribute)
-        return cell if isinstance(cell, int | float) else self._otherwise(attribute, default, optional)
+        cell = self._cells[self._table.columns[attribute]]
+        return cell if isinstance(cell, (int, float)) else self._otherwise(attribute, default, optional)
 
     def text(self, attribute: str, default: str | None = None, *, optional: bool = False) -> str | None:
-        cell = self.cell(attribute)
+        cell = self._cells[self._table.columns[attribute]]
         return cell if isinstance(cell, str) else self._otherwise(attribute, default, optional)
 
     def flag(self, attribute: str) -> bool:
@@ -101,15 +102,6 @@ class Table:
 
     def __bool__(self) -> bool:
         return bool(self.counts)
-
-    def only(self, *attributes: str) -> "Table":
-        """The same ads in fewer rows, told apart by these attributes alone. None may be summed."""
-        columns = [self.columns[attribute] for attribute in attributes]
-        counts: dict[tuple[Cell, ...], int] = {}
-        for cells, count in self.counts.items():
-            key = tuple([cells[column] for column in columns])
-            counts[key] = counts.get(key, 0) + count
-        return Table({name: column for column, name in enumerate(attributes)}, counts, self.bad_values)
 
     def for_another_reader(self) -> "Table":
         return Table(self.columns, self.counts)

@@ -1,15 +1,16 @@
 """Counts each schedd's jobs by status, user and hold reason."""
 
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import msgspec
 
 from htcondor_exporter.collectors.jobs.held import HeldJobs
 from htcondor_exporter.collectors.jobs.unrequested import Unrequested
-from htcondor_exporter.formats.codes import USUAL_HOLDS, hold_reason
+from htcondor_exporter.formats.codes import JOB_STATUSES, USUAL_HOLDS, hold_reason
 from htcondor_exporter.formats.table import Query, Row
 from htcondor_exporter.model.collector import Collector, Context, Options, Subscription
 from htcondor_exporter.model.metrics import UNKNOWN, Gauge, Sample
@@ -69,15 +70,6 @@ USER_LOOPING = Gauge(
     ("schedd", "user", "cause"),
 )
 
-_STATUSES = {
-    1: "idle",
-    2: "running",
-    3: "removed",
-    4: "completed",
-    5: "held",
-    6: "transferring_output",
-    7: "suspended",
-}
 _UNMATCHED_UNIVERSES = {7: "scheduler", 9: "grid", 11: "parallel", 12: "local"}
 _NOT_BEFORE = ("DeferralTime", "JobCoolDownExpiration")
 _OF_MATCHING = ("JobUniverse", "WantParallelScheduling", "Managed", *_NOT_BEFORE)
@@ -107,6 +99,31 @@ class JobOptions(Options, frozen=True):
     looping_starts: Annotated[
         int, msgspec.Meta(ge=2, description="A job loops once it has been started this many times.")
     ] = 10
+
+
+@dataclass(slots=True)
+class _Load:
+    """One submitter's jobs of one status."""
+
+    jobs: int = 0
+    cpus: float = 0
+    gpus: float = 0
+    needing_match: int = 0
+    held: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))
+
+    def samples(self, schedd: str, status: str, user: str, submitter: str) -> Iterator[Sample]:
+        yield SUBMITTER_JOBS(self.jobs, schedd, submitter, status)
+        amounts = (self.jobs, JOBS, USER_JOBS), (self.cpus, CPUS, USER_CPUS), (self.gpus, GPUS, USER_GPUS)
+        for value, of_schedd, of_user in amounts:
+            if value:
+                yield of_schedd(value, schedd, status)
+                yield of_user(value, schedd, user, status)
+        for reason, count in self.held.items():
+            yield HELD(count, schedd, reason)
+            yield USER_HELD(count, schedd, user, reason)
+        if self.needing_match:
+            yield NEEDING_MATCH(self.needing_match, schedd)
+            yield SUBMITTER_NEEDING_MATCH(self.needing_match, schedd, submitter)
 
 
 class Jobs(Collector):
@@ -148,39 +165,26 @@ class Jobs(Collector):
             yield Subscription(Unrequested.need, self._unrequested.on_schedd_ad)
 
     def _on_census(self, answer: Answer) -> Iterator[Sample]:
-        schedd = answer.name
-        yield NEEDING_MATCH(0, schedd)
-        yield from (
-            metric(0, schedd, status) for metric in (JOBS, CPUS, GPUS) for status in _STATUSES.values()
-        )
-        held = Counter(dict.fromkeys(USUAL_HOLDS, 0))
+        loads: defaultdict[tuple[str, str, str], _Load] = defaultdict(_Load)
         for row in answer.table:
-            status, user = choice(row, "JobStatus", _STATUSES), _user(row)
-            submitter = _submitter(row, user)
-            yield JOBS(row.count, schedd, status)
-            yield USER_JOBS(row.count, schedd, user, status)
-            yield SUBMITTER_JOBS(row.count, schedd, submitter, status)
-            if cpus := amount(row, "RequestCpus", MOST_CPUS):
-                yield CPUS(cpus * row.count, schedd, status)
-                yield USER_CPUS(cpus * row.count, schedd, user, status)
-            if gpus := amount(row, "RequestGPUs", MOST_GPUS, default=0):
-                yield GPUS(gpus * row.count, schedd, status)
-                yield USER_GPUS(gpus * row.count, schedd, user, status)
+            status, user = choice(row, "JobStatus", JOB_STATUSES), _user(row)
+            load = loads[status, user, _submitter(row, user)]
+            load.jobs += row.count
+            load.cpus += (amount(row, "RequestCpus", MOST_CPUS) or 0) * row.count
+            load.gpus += (amount(row, "RequestGPUs", MOST_GPUS, default=0) or 0) * row.count
             if status == "held":
-                reason = _hold_reason(row)
-                held[reason] += row.count
-                yield USER_HELD(row.count, schedd, user, reason)
+                load.held[_hold_reason(row)] += row.count
             elif status == "idle" and _needs_match(row, answer.time):
-                yield NEEDING_MATCH(row.count, schedd)
-                yield SUBMITTER_NEEDING_MATCH(row.count, schedd, submitter)
-        for reason, count in held.items():
-            yield HELD(count, schedd, reason)
+                load.needing_match += row.count
+        yield from _zeros(answer.name)
+        for labels, load in loads.items():
+            yield from load.samples(answer.name, *labels)
 
     def _on_waiting(self, answer: Answer) -> Iterator[Sample]:
         jobs = Counter({(status, band): 0 for status in ("idle", "held") for band in _AGE_BANDS})
         oldest: dict[tuple[str, str], float] = {}
         for row in answer.table:
-            status = choice(row, "JobStatus", _STATUSES)
+            status = choice(row, "JobStatus", JOB_STATUSES)
             since = amount(row, "EnteredCurrentStatus", answer.time + _MOST_CLOCK_SKEW)
             if not since:
                 jobs[status, UNKNOWN] += row.count
@@ -199,10 +203,13 @@ class Jobs(Collector):
 
     def _on_looping(self, answer: Answer) -> Iterator[Sample]:
         yield from (LOOPING(0, answer.name, cause) for cause in ("held", "restarted"))
+        looping: defaultdict[tuple[str, str], int] = defaultdict(int)
         for row in answer.table:
             if cause := self._loop_cause(row):
-                yield LOOPING(row.count, answer.name, cause)
-                yield USER_LOOPING(row.count, answer.name, _user(row), cause)
+                looping[_user(row), cause] += row.count
+        for (user, cause), count in looping.items():
+            yield LOOPING(count, answer.name, cause)
+            yield USER_LOOPING(count, answer.name, user, cause)
 
     def _loop_cause(self, row: Row) -> str | None:
         often = {
@@ -212,6 +219,14 @@ class Jobs(Collector):
             return "held"
         # A job with a cron schedule is meant to start again and again.
         return "restarted" if often and not row.has("DeferralTime") else None
+
+
+def _zeros(schedd: str) -> Iterator[Sample]:
+    yield NEEDING_MATCH(0, schedd)
+    yield from (
+        metric(0, schedd, status) for metric in (JOBS, CPUS, GPUS) for status in JOB_STATUSES.values()
+    )
+    yield from (HELD(0, schedd, reason) for reason in USUAL_HOLDS)
 
 
 def _user(row: Row) -> str:
