@@ -17,6 +17,7 @@ LAYERS = [
     "assets",
     "settings",
     "web",
+    "report",
     "replay",
     "diagnosis",
     "runtime",

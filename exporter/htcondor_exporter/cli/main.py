@@ -59,5 +59,9 @@ def _run(arguments: Sequence[str] | None) -> int:
         return replay.run(
             settings, parsed.paths, parsed.format or "summary", fail_on_trouble=parsed.fail_on_trouble
         )
+    if parsed.command == "report":
+        from htcondor_exporter.cli import report
+
+        return report.run(settings, parsed.paths, parsed.format or "text", parsed.since, parsed.user)
     assert guard
     return serve(settings, guard, load)

@@ -2,17 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+from collections.abc import Sequence
 
 from htcondor_exporter.diagnosis.verdict import EXIT_STATUS_FOR_TROUBLE, Verdict, verdict_of
-from htcondor_exporter.formats.text import printable, redact
 from htcondor_exporter.replay.backfill import Backfill
 from htcondor_exporter.replay.inventory import Inventory
 from htcondor_exporter.replay.playback import replay
+from htcondor_exporter.replay.progress import progress_bar, say
 from htcondor_exporter.replay.summary import groups_of, print_json, print_summary
 from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.runtime.metrics_page import MetricsPage
@@ -28,18 +24,18 @@ def run(
     target_labels = {"job": settings.backfill.job, "instance": settings.backfill.instance}
     backfill = Backfill(hub, settings.backfill.step, target_labels) if output_format == "backfill" else None
     account = Inventory()
-    with _progress_bar(account):
+    with progress_bar(account):
         faults = replay(hub, paths, account, zone, backfill)
 
     # A summary has what was left out in its own text.
     for file, why in account.left_out if output_format not in ("summary", "json") or not account.read else ():
-        _say(f"note: {file}: left out: {why}")
+        say(f"note: {file}: left out: {why}")
     for file, problem in account.warnings:
-        _say(f"warning: {file}: {problem}")
+        say(f"warning: {file}: {problem}")
     for fault in faults:
-        _say(f"error: {fault}")
+        say(f"error: {fault}")
     if not account.read:
-        _say(f"error: nothing could be read in {', '.join(paths)}")
+        say(f"error: nothing could be read in {', '.join(paths)}")
         return 1
 
     if backfill:
@@ -53,25 +49,3 @@ def run(
     if fail_on_trouble and verdict_of(groups_of(account, hub.findings)) is Verdict.TROUBLE:
         return EXIT_STATUS_FOR_TROUBLE
     return 1 if faults else 0
-
-
-def _say(text: str) -> None:
-    print(printable(redact(text)), file=sys.stderr)
-
-
-@contextmanager
-def _progress_bar(account: Inventory) -> Iterator[None]:
-    if not sys.stderr.isatty():
-        yield
-        return
-    columns = (TextColumn("{task.description}"), BarColumn(), DownloadColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Looking for files", total=None)
-
-        def show(account: Inventory) -> None:
-            if not account.done_bytes:
-                bar.reset(task, description=account.stage, total=account.stage_bytes)
-            bar.update(task, completed=min(account.done_bytes, account.stage_bytes))
-
-        account.on_progress = show
-        yield

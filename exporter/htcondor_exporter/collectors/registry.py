@@ -14,6 +14,7 @@ from htcondor_exporter.collectors.logs.collector import Logs
 from htcondor_exporter.collectors.machines.collector import Machines
 from htcondor_exporter.collectors.negotiator import Negotiator
 from htcondor_exporter.collectors.process import Process
+from htcondor_exporter.collectors.runs.collector import Runs
 from htcondor_exporter.collectors.shadows.collector import Shadows
 from htcondor_exporter.collectors.slots import Slots
 from htcondor_exporter.collectors.workers import Workers
@@ -33,6 +34,7 @@ COLLECTORS: tuple[type[Collector], ...] = (
     Negotiator,
     Accounting,
     Efficiency,
+    Runs,
     Dags,
     Machines,
     Canary,

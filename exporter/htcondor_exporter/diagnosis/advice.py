@@ -104,9 +104,9 @@ def suggestions(layout: Layout, collectors: Collection[str], inspection: Inspect
             )
             gain = f"Each hold, eviction and shadow exception of the jobs on {schedd.name}, as it happens"
             yield Suggestion(gain, (FixStep(_RECONFIGURE, lines),))
-        if {"machines", "shadows"} & set(collectors) and "JOB_EPOCH_HISTORY" not in schedd.settings:
+        if {"machines", "runs", "shadows"} & set(collectors) and "JOB_EPOCH_HISTORY" not in schedd.settings:
             line = f"{scope}JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history{suffix}"
-            gain = f"The machine and shadow latency of every run on {schedd.name}, not only of a job's last"
+            gain = f"The outcome and machine of every run on {schedd.name}, not only of a job's last"
             yield Suggestion(gain, (FixStep(_RECONFIGURE, (line,)),))
 
     outcomes = sum((sample.outcomes or Counter() for sample in inspection.files.values()), Counter[Outcome]())

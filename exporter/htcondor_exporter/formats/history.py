@@ -10,6 +10,7 @@ from htcondor_exporter.formats.stamps import END_OF_TIME
 # HTCondor escapes the quotes in a string, so no string can hold the bare one after `Owner`.
 _BANNER = re.compile(rb'\n\*\*\* (?:(?P<type>[A-Z_]+) )?[\w =.-]{0,200}\bOwner ?= ?"[^\n]{0,2000}\n')
 _CURRENT_TIME = re.compile(rb" CurrentTime ?= ?(\d{1,11})\s*$")
+_JOB = re.compile(rb"ClusterId ?= ?(\d{1,10}) ProcId ?= ?(\d{1,10})")
 _NUMBER = re.compile(rb"[+-]?(?:(?P<integer>\d{1,19})|\d*\.\d+(?:[eE][+-]?\d+)?|\d+\.?[eE][+-]?\d+)")
 _STRING = re.compile(rb'"((?:[^"]|(?<=\\)")*)"')
 _NESTED_TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[\[\]{}();]')
@@ -26,7 +27,7 @@ class HistoryRecord:
         self._start = start
         self._block_position = block_position
 
-    @cached_property
+    @property
     def time(self) -> float | None:
         """When it was written."""
         if written := _CURRENT_TIME.search(self._banner[0]):
@@ -37,6 +38,22 @@ class HistoryRecord:
     @property
     def position(self) -> Position:
         return self._block_position.after(self._banner.string, self._start)
+
+    @property
+    def job(self) -> str:
+        """Its id, from the banner."""
+        job = _JOB.search(self._banner[0])
+        return (b"%b.%b" % job.groups()).decode() if job else ""
+
+    @property
+    def owner(self) -> str:
+        """From the banner, since a record of a transfer may not name it."""
+        return self._banner[0].split(b'"')[1].decode(errors="replace")
+
+    @property
+    def lines(self) -> bytes:
+        """The ad, with a newline before its first line and after its last."""
+        return b"\n" + self._banner.string[self._start : self._banner.start() + 1]
 
     def number(self, name: str) -> float | None:
         number = _NUMBER.fullmatch(self._value(name))
@@ -60,7 +77,7 @@ class HistoryRecord:
 
     @cached_property
     def _lines(self) -> bytes:
-        return b"\n" + self._banner.string[self._start : self._banner.start() + 1]
+        return self.lines
 
     @cached_property
     def _folded_lines(self) -> bytes:
@@ -81,6 +98,13 @@ class HistoryRecord:
 class HistoryReader(Reader[HistoryRecord]):
     record_end = _BANNER
     longest_record = 16 << 20
+
+    def whole(self, data: bytes) -> int:
+        start = len(data)
+        while (start := data.rfind(b"\n*** ", 0, start)) >= 0:
+            if banner := _BANNER.match(data, start):
+                return banner.end()
+        return 0
 
     def _parse(self, block: bytes, position: Position, now: float, reading: Reading[HistoryRecord]) -> None:
         records, start = [], 0

@@ -22,6 +22,12 @@ class RunOutcome(StrEnum):
     UNKNOWN = "unknown"
 
 
+USERS_WASTE = (RunOutcome.FAILED, RunOutcome.OVER_LIMIT, RunOutcome.REMOVED, RunOutcome.HELD)
+SITES_WASTE = (RunOutcome.EVICTED, RunOutcome.LOST)
+WASTE = (*USERS_WASTE, RunOutcome.TRANSFER_FAILED, *SITES_WASTE)
+"""A failed transfer may be either's to mend. An unknown outcome is not called waste."""
+
+
 class Interruption(NamedTuple):
     outcome: RunOutcome
     cause: str
@@ -39,10 +45,11 @@ _CODES = {
     # The machine, the starter or the shadow failed, or could not start the job.
     RunOutcome.LOST: (
         *(17, 19, 23, 24, 48, 49),
-        *(1002, 1003, 1005, 1006, 1007, 1008, 1012, 1020, 1021, 1024),
+        *(1002, 1003, 1006, 1007, 1008, 1012, 1020, 1021, 1024),
         *(1026, 1027, 1028, *range(1031, 1037)),
     ),
 }
+# Codes 0 and 1005 stay unknown: HTCondor 23.9 gives them to holds, removals and evictions alike.
 _OUTCOMES = {code: outcome for outcome, codes in _CODES.items() for code in codes}
 _TIME_LIMITS = (46, 47)
 # The starter (34) and the startd's POLICY templates (21) name the limit with the same subcodes.

@@ -7,6 +7,7 @@ DEFAULT_CAPS = {
     "machine": 6000,
     "name": 20_000,
     "schedd": 1000,
+    "protocol": 20,
     "model": 100,
     "version": 100,
 }

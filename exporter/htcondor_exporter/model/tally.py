@@ -58,6 +58,13 @@ class Tally:
             assert not isinstance(series.value, Distribution)
             series.value += amount
 
+    def add_together(self, labels: Labels, amounts: Mapping[Counter, float]) -> None:
+        """For counters that are compared: each gets the series even at 0, so they expire and fold alike."""
+        for metric, amount in amounts.items():
+            series = self._touch(metric, labels)
+            assert not isinstance(series.value, Distribution)
+            series.value += amount
+
     def observe(self, metric: Histogram, value: float, *labels: str) -> None:
         series = self._touch(metric, labels)
         assert isinstance(series.value, Distribution)

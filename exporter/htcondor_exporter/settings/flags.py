@@ -16,9 +16,15 @@ _COMMANDS = {
     "once": "do one round and print its metrics",
     "check": "try every source, and say how to fix what fails",
     "replay": "read saved files or folders, with no pool",
+    "report": "say where the hours went, from this host's history files or those given",
     "assets": "write the rules, runbooks, dashboards and deployment files to a folder",
 }
-_FORMATS = {"check": ("table", "json"), "replay": ("summary", "metrics", "backfill", "json")}
+_FORMATS = {
+    "check": ("table", "json"),
+    "replay": ("summary", "metrics", "backfill", "json"),
+    "report": ("text", "html", "csv", "json"),
+}
+_OWN_FLAGS = {"fail-on-trouble": ("check", "replay"), "since": ("report",), "user": ("report",)}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -41,13 +47,14 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
         parser.error("replay needs a file or folder, or - for standard input")
     if parsed.command == "assets" and (len(parsed.paths) != 1 or not parsed.paths[0] or parsed.format):
         parser.error("assets takes one folder to write to, and nothing else")
-    if parsed.command not in ("replay", "assets") and parsed.paths:
+    if parsed.command not in ("replay", "report", "assets") and parsed.paths:
         parser.error(f"{parsed.command} takes no {parsed.paths[0]}")
     if parsed.format is not None and parsed.format not in (formats := _FORMATS.get(parsed.command, ())):
         known = f" {parsed.format} (one of: {', '.join(formats)})" if formats else ""
         parser.error(f"{parsed.command} takes no --format{known}")
-    if parsed.fail_on_trouble and parsed.command not in ("check", "replay"):
-        parser.error(f"{parsed.command} takes no --fail-on-trouble")
+    for flag, commands in _OWN_FLAGS.items():
+        if getattr(parsed, flag.replace("-", "_")) not in (None, False) and parsed.command not in commands:
+            parser.error(f"{parsed.command} takes no --{flag}")
     return parsed
 
 
@@ -84,6 +91,13 @@ def _parser() -> _Parser:
     parser.add_argument(
         "--fail-on-trouble", action="store_true", help="Let check or replay exit 3 if its verdict is trouble."
     )
+    parser.add_argument(
+        "--since",
+        type=_duration,
+        metavar="AGE",
+        help="Let report count only the runs that ended this recently, such as 7d.",
+    )
+    parser.add_argument("--user", metavar="NAME", help="Let report show only this user's part.")
     groups = {name: parser.add_argument_group(name) for name in dict.fromkeys(key[0] for key in SETTINGS)}
     for key, setting in SETTINGS.items():
         if setting.is_plain:

@@ -35,7 +35,8 @@ def test_counters_and_memories_are_kept(saved, hub):
         (counters,) = (part["counters"][name] for part in before.values() if name in part["counters"])
         assert served[name] == {tuple(labels): value for labels, value, _ in counters}
         assert any(served[name].values())
-    for name, part in hub.state().collectors.items():
+    for name in before:
+        part = hub.state().collectors[name]
         assert json.loads(bytes(part.memory)).items() >= before[name]["memory"].items(), name
 
 
