@@ -90,4 +90,5 @@ def break_and_repair(pool, exporter, name, *, timeout):
 def checked(exporter, *flags):
     """The exit status and the JSON of `check --fail-on-trouble`."""
     done = exporter.run("check", "--format=json", "--fail-on-trouble", "--check.timeout=100s", *flags)
+    assert done.stderr == ""
     return done.returncode, json.loads(done.stdout)

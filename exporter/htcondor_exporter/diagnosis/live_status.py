@@ -18,6 +18,7 @@ from htcondor_exporter.runtime.hub import Failure, Hub
 from htcondor_exporter.sources.access import user_name
 from htcondor_exporter.sources.base import Fix, Source, SourceKey
 from htcondor_exporter.sources.files.source import FileSource
+from htcondor_exporter.sources.fixes import GrantAccess
 
 _WORST_FIRST = list(Health)
 # A collector that is down takes the other sources with it.
@@ -38,7 +39,8 @@ def report(exporter: Exporter, inspector: Inspector, patience: float) -> Status:
         master_runs = watch.master_runs
     files = [source for source in running if isinstance(source, FileSource)]
     specs, errors = [file.spec for file in files], [failure.text for failure in failures]
-    inspection = inspector.inspect(specs, errors, exporter.options.timezone, patience)
+    closed = {each.text: step.path for each in failures for step in each.fix if isinstance(step, GrantAccess)}
+    inspection = inspector.inspect(specs, errors, exporter.options.timezone, patience, closed)
 
     on = {part.name for part in collectors}
     collectors += [Part(each.name, "", Health.OFF) for each in COLLECTORS if each.name not in on]
@@ -147,10 +149,7 @@ def _failures(hub: Hub) -> Iterator[Failure]:
 def _problems(failures: Iterable[Failure], inspection: Inspection) -> Iterator[Problem]:
     cured: dict[tuple[Fix, str], dict[str, list[str]]] = {}
     for failure in failures:
-        fix, text = failure.fix or advice.fix_for(failure.key, failure.text, inspection), failure.text
-        if fix and not failure.fix:
-            # The error's own short advice gives way to the fix.
-            text = text.rpartition("; ")[0] or text
+        fix, text = advice.fix_for(failure.key, failure.text, inspection) or failure.fix, failure.text
         symptoms = cured.setdefault((fix, "" if fix else text), {})
         symptoms.setdefault(quote(text), []).append(str(failure.key))
     for (fix, _), symptoms in cured.items():

@@ -9,6 +9,7 @@ from datetime import tzinfo
 from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.sources.base import Delivery
 from htcondor_exporter.sources.files.feed import Feed, preferred_files
+from htcondor_exporter.sources.files.needs import FileNeed
 from htcondor_exporter.sources.files.sampling import read_end
 from htcondor_exporter.sources.files.source import FileSource
 
@@ -25,7 +26,7 @@ def look_back(hub: Hub, sources: Sequence[FileSource], zone: tzinfo | None) -> N
         end = read_end(spec, zone, _END_OF_A_FILE)
         if end is None or now - end.status.st_mtime > _STALE:
             continue
-        feed = Feed(spec, source.needs, zone)
+        feed = Feed(spec, [need for need in source.needs if isinstance(need, FileNeed)], zone)
         resting = [
             need
             for need in feed.needs

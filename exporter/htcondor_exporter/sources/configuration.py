@@ -11,6 +11,7 @@ import msgspec
 from htcondor_exporter.sources.base import Delivery, Saved, Source, SourceError, SourceKey
 from htcondor_exporter.sources.bindings.client import Budget, Client
 from htcondor_exporter.sources.bindings.requests import ConfirmSettings, ReadConfiguration
+from htcondor_exporter.sources.fixes import NAME_HTCONDOR
 from htcondor_exporter.sources.layout import Layout, LocalDaemon
 
 _log = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ class ConfigurationSource(Source):
         self._reread_at = 0
         configured = self._client.call(ReadConfiguration(), Budget(_READ_TIMEOUT)) or Layout("")
         if self._required and not configured.daemons:
-            raise SourceError(_NOTHING_TO_WATCH)
+            raise SourceError(_NOTHING_TO_WATCH, NAME_HTCONDOR)
         self._configured = configured
         self._stamps = self._address_stamps()
         self._unconfirmed = list(configured.daemons)

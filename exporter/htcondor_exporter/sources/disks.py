@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from htcondor_exporter.sources.base import Delivery, Need, Source, SourceError, SourceKey
+from htcondor_exporter.sources.base import Delivery, Need, Source, SourceKey
+from htcondor_exporter.sources.fixes import unreadable
 from htcondor_exporter.sources.layout import Layout
 
 _KNOBS = ("LOG", "SPOOL", "EXECUTE")
@@ -46,7 +47,7 @@ class DiskSource(Source):
         try:
             found = os.statvfs(self._path)
         except OSError as error:
-            raise SourceError(f"cannot measure {self._path}: {error.strerror}") from error
+            raise unreadable(f"cannot measure {self._path}: {error.strerror}", self._path, error) from error
         size, free = found.f_blocks * found.f_frsize, found.f_bavail * found.f_frsize
         room = Room(self.key.target, size, free, found.f_favail if found.f_files else None)
         yield Delivery(dict.fromkeys(self.needs, room))

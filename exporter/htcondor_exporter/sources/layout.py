@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from htcondor_exporter.sources.base import SourceError
+from htcondor_exporter.sources.fixes import START_HTCONDOR, unreadable
 
 
 def _open_without_waiting(path: str, flags: int) -> int:
@@ -32,9 +33,12 @@ class LocalDaemon(msgspec.Struct, frozen=True):
             with open(self.address_file, errors="replace", opener=_open_without_waiting) as file:
                 first_line = file.readline().strip()
         except FileNotFoundError as error:
-            raise SourceError(f"the {self.daemon} is not running: {self.address_file} is absent") from error
+            text = f"the {self.daemon} is not running: {self.address_file} is absent"
+            raise SourceError(text, START_HTCONDOR) from error
         except OSError as error:
-            raise SourceError(f"cannot read {self.address_file}: {error.strerror}") from error
+            raise unreadable(
+                f"cannot read {self.address_file}: {error.strerror}", self.address_file, error
+            ) from error
         if not first_line.startswith("<"):
             raise SourceError(f"{self.address_file} holds no address")
         return first_line

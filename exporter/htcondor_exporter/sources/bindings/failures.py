@@ -9,6 +9,7 @@ import socket
 from urllib.parse import urlsplit
 
 from htcondor_exporter.sources.base import Fix, FixStep, SourceError
+from htcondor_exporter.sources.fixes import START_HTCONDOR as START_HTCONDOR
 
 _UNHELPFUL = "Failed communication with collector."
 _COLLECTOR_PORT = 9618
@@ -35,12 +36,6 @@ _TOKEN: Fix = (
         "--htcondor.token-dir. The daemon's SEC_READ_AUTHENTICATION_METHODS (or SEC_DEFAULT_) must list "
         "IDTOKENS. Add this to its configuration, and run condor_reconfig there:",
         (f"ALLOW_READ = $(ALLOW_READ) {_IDENTITY}",),
-    ),
-)
-START_HTCONDOR: Fix = (
-    FixStep(
-        "Start HTCondor on that machine. If it runs, its MasterLog says why the daemon does not.",
-        ("systemctl start condor",),
     ),
 )
 _OR_ANOTHER_ADDRESS: Fix = (FixStep("If the address is wrong, correct COLLECTOR_HOST or --htcondor.pool."),)

@@ -18,6 +18,7 @@ from htcondor_exporter.sources import knobs
 from htcondor_exporter.sources.base import SourceError
 from htcondor_exporter.sources.bindings import requests
 from htcondor_exporter.sources.bindings.failures import explained
+from htcondor_exporter.sources.fixes import NAME_HTCONDOR, unreadable
 from htcondor_exporter.sources.layout import Layout, LocalDaemon
 from htcondor_exporter.sources.needs import KNOBS, OWN_AD_MARK
 
@@ -87,7 +88,8 @@ def _read_configuration(_: requests.ReadConfiguration) -> Layout | None:
         try:
             open(named, "rb").close()
         except OSError as error:
-            raise SourceError(f"cannot read {named}, which CONDOR_CONFIG names: {error.strerror}") from error
+            text = f"cannot read {named}, which CONDOR_CONFIG names: {error.strerror}"
+            raise unreadable(text, named, error, NAME_HTCONDOR) from error
     htcondor2.reload_config()
     return knobs.read_layout(_Configuration(htcondor2.param), os.path.isdir)
 

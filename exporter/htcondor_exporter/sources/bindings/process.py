@@ -12,6 +12,7 @@ from typing import cast
 
 from htcondor_exporter.sources.base import Fix, Reason, SourceError
 from htcondor_exporter.sources.bindings.requests import ReplyT, Request
+from htcondor_exporter.sources.fixes import MEND_CONFIGURATION
 
 _START_TIMEOUT = 30
 _TRANSFER_TIMEOUT = 15
@@ -109,7 +110,8 @@ class WorkerProcess:
         if last_words[0].startswith("Traceback"):
             return SourceError(f"HTCondor's bindings failed: {last_words[-1]}")
         return SourceError(
-            "HTCondor cannot load its configuration: " + " ".join(" ".join(last_words).split())
+            "HTCondor cannot load its configuration: " + " ".join(" ".join(last_words).split()),
+            MEND_CONFIGURATION,
         )
 
 

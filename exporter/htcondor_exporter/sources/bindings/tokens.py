@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from htcondor_exporter.sources.base import SourceError
+from htcondor_exporter.sources.fixes import unreadable
 
 
 class Tokens:
@@ -22,7 +23,9 @@ class Tokens:
             try:
                 tokens = [path.read_bytes() for path in sorted(self._folder.iterdir()) if path.is_file()]
             except OSError as error:
-                raise SourceError(f"cannot read {error.filename}: {error.strerror}") from error
+                raise unreadable(
+                    f"cannot read {error.filename}: {error.strerror}", error.filename, error
+                ) from error
             try:
                 copies = self._copy(tokens)
             except OSError as error:

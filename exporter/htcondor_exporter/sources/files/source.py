@@ -16,6 +16,7 @@ from htcondor_exporter.sources.files.folder import Folder
 from htcondor_exporter.sources.files.names import is_slot_log
 from htcondor_exporter.sources.files.needs import FileKind, FileSpec
 from htcondor_exporter.sources.files.tailer import Bookmark, Chunk, Tail
+from htcondor_exporter.sources.fixes import FIND_THE_FOLDER, unreadable
 
 MOST_SLOT_LOGS = 20_000
 _MOST_OPEN_LOGS = 64
@@ -235,7 +236,8 @@ class FileSource(Source):
             errno.EACCES: f"; let the exporter's user (uid {os.geteuid()}) read it and list its folder",
             errno.ENOENT: f"; create or mount the folder, or correct the path of {self.spec.log}",
         }.get(error.errno or 0, "")
-        return SourceError(f"cannot read {os.path.normpath(error.filename or path)}: {error.strerror}{fix}")
+        path = os.path.normpath(error.filename or path)
+        return unreadable(f"cannot read {path}: {error.strerror}{fix}", path, error, FIND_THE_FOLDER)
 
 
 class _Presence:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from htcondor_exporter.sources.base import Delivery, Source, SourceError, SourceKey
 from htcondor_exporter.sources.bindings.client import QueryWindow
+from htcondor_exporter.sources.fixes import unreadable
 from htcondor_exporter.sources.knobs import JOB_PROCESSES
 from htcondor_exporter.sources.layout import Layout, LocalDaemon
 from htcondor_exporter.sources.proc.fd_counts import counted_fds
@@ -60,9 +61,8 @@ class ProcessSource(Source):
         try:
             host = self._host()
         except OSError as error:
-            raise SourceError(
-                f"cannot read {error.filename or self._procfs.root}: {error.strerror}"
-            ) from error
+            path = error.filename or self._procfs.root
+            raise unreadable(f"cannot read {path}: {error.strerror}", path, error) from error
         self.master_runs = bool(host.daemons)
         yield Delivery(dict.fromkeys(self.needs, host))
 
