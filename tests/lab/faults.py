@@ -119,11 +119,13 @@ def held_jobs(pool):
     }
     jobs = {user: pool.submit(description, 30, user=user) for user in ("alice", "bob")}
     shutil.rmtree(shared)
-    for user, ids in jobs.items():
-        pool.run("condor_release", *ids, user=user)
-    yield
-    for user, ids in jobs.items():
-        pool.run("condor_rm", *ids, user=user, check=False)
+    # The demo's throttle would spread the holds over minutes.
+    with _setting(pool, "JOB_START_DELAY", 0):
+        for user, ids in jobs.items():
+            pool.run("condor_release", *ids, user=user)
+        yield
+        for user, ids in jobs.items():
+            pool.run("condor_rm", *ids, user=user, check=False)
 
 
 @contextlib.contextmanager

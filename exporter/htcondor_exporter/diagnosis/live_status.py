@@ -11,7 +11,7 @@ from htcondor_exporter.diagnosis.inspection import Inspection, Inspector
 from htcondor_exporter.diagnosis.status import File, Health, Part, Problem, Status, Symptom
 from htcondor_exporter.diagnosis.verdict import FindingGroup, Verdict, live_groups
 from htcondor_exporter.diagnosis.wording import some_of
-from htcondor_exporter.formats.text import quote
+from htcondor_exporter.formats.text import redact
 from htcondor_exporter.runtime.exporter import Exporter
 from htcondor_exporter.runtime.hosted import HostedCollector
 from htcondor_exporter.runtime.hub import Failure, Hub
@@ -84,7 +84,8 @@ def _worst_trouble(
         if silent := [source.target for source in failing if source.name == daemon]:
             return f"Cannot query the {daemon} {some_of(silent)}".rstrip()
     found = (group.headline for group in findings if group.active and not group.is_notice)
-    return next(found, blindness)
+    names = some_of([source.title for source in failing])
+    return next(found, f"{blindness}: {names}" if names else blindness)
 
 
 def _sources_summary(sources: Collection[Part], collectors: Sequence[Part]) -> str:
@@ -105,7 +106,7 @@ def _source(hub: Hub, key: SourceKey) -> Part:
     if status is None:
         return Part(*key, Health.WAITING)
     state = Health.FAILING if status.error else Health.OK
-    text, when = (quote(failure.text), failure.time) if failure else (None, None)
+    text, when = (redact(failure.text), failure.time) if failure else (None, None)
     return Part(*key, state, status.last_success, status.duration, text, when)
 
 
@@ -128,7 +129,7 @@ def _collector(hub: Hub, hosted: HostedCollector, unheard: Sequence[Source]) -> 
         state,
         hosted.last_success,
         duration,
-        text and quote(text),
+        text and redact(text),
         last.time if last else None,
     )
 
@@ -151,7 +152,7 @@ def _problems(failures: Iterable[Failure], inspection: Inspection) -> Iterator[P
     for failure in failures:
         fix, text = advice.fix_for(failure.key, failure.text, inspection) or failure.fix, failure.text
         symptoms = cured.setdefault((fix, "" if fix else text), {})
-        symptoms.setdefault(quote(text), []).append(str(failure.key))
+        symptoms.setdefault(redact(text), []).append(str(failure.key))
     for (fix, _), symptoms in cured.items():
         yield Problem(True, [Symptom(subjects, text) for text, subjects in symptoms.items()], fix)
 

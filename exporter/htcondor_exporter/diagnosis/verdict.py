@@ -79,7 +79,7 @@ def live_groups(findings: Iterable[Finding], now: float) -> list[FindingGroup]:
             return (0, finding.ended or finding.last or 0)
         going_on = finding.kind.lasting or now - (finding.last or now) < _GOING_ON
         began = now if finding.first is None else finding.first
-        return (1, severity > Severity.NOTICE, going_on, severity, began)
+        return (1, severity > Severity.NOTICE, going_on, severity, finding.kind.lasting, began)
 
     return _groups(findings, now, rank, live=True)
 
