@@ -12,39 +12,14 @@ from htcondor_exporter.diagnosis.status import Problem, Suggestion, Symptom
 from htcondor_exporter.formats.runs import Outcome
 from htcondor_exporter.runtime.exporter import Exporter
 from htcondor_exporter.sources.base import Fix, FixStep, SourceKey
-from htcondor_exporter.sources.bindings.failures import START_HTCONDOR
-from htcondor_exporter.sources.configuration import ConfigurationSource
 from htcondor_exporter.sources.files.needs import FileSpec
 from htcondor_exporter.sources.files.sampling import FileSample
+from htcondor_exporter.sources.fixes import START_HTCONDOR
 from htcondor_exporter.sources.layout import Layout
 
 _LEAST_RUNS_TO_JUDGE = 5
 _RECONFIGURE = "Add this to HTCondor's configuration here, and run condor_reconfig:"
 
-_MEND_CONFIGURATION: Fix = (
-    FixStep(
-        "Correct that line, or let the exporter's user read that file. Run as that user, this lists the "
-        "files once they all load:",
-        ("condor_config_val -config",),
-    ),
-)
-_NAME_HTCONDOR: Fix = (
-    FixStep(
-        "Where HTCondor's daemons run, name their configuration:",
-        ("CONDOR_CONFIG=/etc/condor/condor_config",),
-    ),
-    FixStep(
-        "Elsewhere, name a central manager or a folder of logs:",
-        ("--htcondor.pool=HOST[:PORT]", "--htcondor.log-dir=/var/log/condor"),
-    ),
-)
-_FIND_THE_FOLDER: Fix = (
-    FixStep(
-        "Create or mount the folder, or correct --htcondor.log-dir or --htcondor.user-logs. "
-        "This says where HTCondor's logs are:",
-        ("condor_config_val LOG",),
-    ),
-)
 _COUNT_DESCRIPTORS: Fix = (
     FixStep(
         "Before Linux 6.2 that takes a capability, which a small unit of its own holds. Run this as root:",
@@ -54,16 +29,8 @@ _COUNT_DESCRIPTORS: Fix = (
 
 
 def fix_for(key: SourceKey, error: str, inspection: Inspection) -> Fix:
-    """For an error that came without one. Empty where the error's own words are all that is known."""
-    if error in inspection.permissions:
-        return inspection.permissions[error]
-    if key == ConfigurationSource.key and "cannot load its configuration" in error:
-        return _MEND_CONFIGURATION
-    if key == ConfigurationSource.key and "CONDOR_CONFIG" in error:
-        return _NAME_HTCONDOR
-    if "create or mount the folder" in error:
-        return _FIND_THE_FOLDER
-    return START_HTCONDOR if " is not running: " in error else ()
+    """The exact fix that a look at the disk has found for a source's error, if there is one."""
+    return inspection.permissions.get(error, ())
 
 
 def warnings(exporter: Exporter, inspection: Inspection, *, master_runs: bool | None) -> Iterator[Problem]:

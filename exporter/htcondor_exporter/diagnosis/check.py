@@ -43,7 +43,7 @@ def check(options: RuntimeOptions, state_dir: Path, deadline: float) -> Status:
     thread = threading.Thread(target=one_round, name="check", daemon=True)
     thread.start()
     thread.join(last_step - time.monotonic())
-    exporter = started.result(timeout=0)
+    exporter, has_looked_back = started.result(timeout=0), not thread.is_alive()
     with exporter.watch.hub.lock, closing(exporter):
         # A source that has just answered may have named others, which must show as not heard.
         exporter.watch.tend()
@@ -52,5 +52,8 @@ def check(options: RuntimeOptions, state_dir: Path, deadline: float) -> Status:
     problems = [*status.problems, *run_as_root()]
     if late := [source.title for source in status.sources if source.state is Health.WAITING]:
         problems.append(Problem(True, [Symptom(late, "no result before the time ran out")], (_OUT_OF_TIME,)))
+    elif not has_looked_back:
+        text = "their latest lines were not read before the time ran out, so findings may be missing"
+        problems.append(Problem(False, [Symptom(["logs"], text)], (_OUT_OF_TIME,)))
     problems.sort(key=lambda problem: not problem.is_failure)
     return msgspec.structs.replace(status, problems=problems)

@@ -21,6 +21,7 @@ from htcondor_exporter.sources.files.source import FileSource
 from htcondor_exporter.sources.fixes import GrantAccess
 
 _WORST_FIRST = list(Health)
+_LONGEST_BETWEEN_POLLS = 3600
 # A collector that is down takes the other sources with it.
 _DAEMON_SOURCES = ("collector", "schedd", "negotiator", "startd")
 
@@ -45,6 +46,8 @@ def report(exporter: Exporter, inspector: Inspector, patience: float) -> Status:
     on = {part.name for part in collectors}
     collectors += [Part(each.name, "", Health.OFF) for each in COLLECTORS if each.name not in on]
     now, ok = time.time(), not (failures or unheard)
+    if ok:
+        hub.findings.end_abandoned(now - _LONGEST_BETWEEN_POLLS)
     findings = live_groups([*without_superseded(hub.findings, metrics), *findings_in(metrics, now)], now)
     sources_summary = _sources_summary(sources.values(), collectors)
     trouble = _worst_trouble(findings, sources.values(), None if ok else sources_summary)

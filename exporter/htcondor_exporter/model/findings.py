@@ -90,6 +90,7 @@ class Findings:
         self._latest: defaultdict[FindingKind, dict[object, Finding]] = defaultdict(dict)
         self._rest: dict[FindingKind, Finding] = {}
         self._seen_in_this_poll: defaultdict[FindingKind, set[object]] = defaultdict(set)
+        self._polled: set[FindingKind] = set()
 
     def note(
         self, kind: FindingKind, time: float | None, place: Position | None = None, /, **fields: object
@@ -114,6 +115,7 @@ class Findings:
         `scope` keeps it to those with the given fields, as in `schedd=name` after a poll of one schedd.
         """
         with self._lock:
+            self._polled.update(kinds)
             for kind in kinds:
                 seen = self._seen_in_this_poll[kind]
                 for key, finding in self._standing(kind, scope):
@@ -131,6 +133,15 @@ class Findings:
                     if kind.lasting or (finding.last or 0) <= time:
                         finding.ended = time
                 self._end_the_rest(kind, time)
+
+    def end_abandoned(self, before: float) -> None:
+        """Ends the states that no poll has looked at since `before`, as when a collector was turned off."""
+        with self._lock:
+            for kind in self._polled:
+                for _, finding in self._standing(kind, {}):
+                    if finding.last is not None and finding.last < before:
+                        finding.ended = finding.last
+                self._end_the_rest(kind, before)
 
     def withdraw(self, kind: FindingKind, /, **scope: object) -> None:
         """Takes back the findings with the given fields, because later events show them in another light."""

@@ -63,3 +63,11 @@ def test_a_repair_ends_only_the_events_before_it():
     findings.end(20, FAILED)
     findings.note(FAILED, 15, job="1.0")
     assert active(findings, 31) == ["2.0"]
+
+
+def test_a_state_that_nothing_polls_any_more_can_be_ended():
+    findings = Findings()
+    poll(findings, 1, "a", "1.0")
+    poll(findings, 100, "b", "2.0")
+    findings.end_abandoned(50)
+    assert active(findings) == ["2.0"]
