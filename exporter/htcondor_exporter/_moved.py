@@ -43,6 +43,7 @@ MOVED = {
     "collectors.machines": "collectors.machines.collector",
     "collectors.memory": "model.memory",
     "collectors.metrics": "model.metrics",
+    "collectors.negotiator": "collectors.negotiator.collector",
     "collectors.peers": "collectors.machines.peers",
     "collectors.readings": "model.readings",
     "collectors.roster": "collectors.daemons.membership",

@@ -240,6 +240,83 @@ def long_cycle(pool):
     pool.change(lambda _, name, __: "cycle_end" in name, lambda was: turns(was, FAULT - 60))
 
 
+def _silent_negotiator(pool):
+    no_requests(pool)
+    no_cycles(pool)
+    pool.set("cm", "daemon_responding", turns(1, 0), daemon="negotiator", name="cm")
+
+
+def _cycle_runs(pool, quiet):
+    pool.set("cm", "negotiator_running_cycle_seconds", turns(0, lambda time: time - FAULT), **NEGOTIATOR)
+    pool.set("cm", "negotiator_running_cycle_quiet_seconds", turns(0, quiet), **NEGOTIATOR)
+
+
+@raises()
+def long_cycle_with_no_answer(pool):
+    _silent_negotiator(pool)
+    _cycle_runs(pool, quiet=10)
+
+
+@raises()
+def long_cycles_seen_from_afar(pool):
+    pool.set("cm", "negotiator_last_cycle_duration_seconds", 400, **NEGOTIATOR)
+    _silent_negotiator(pool)
+
+
+@raises(
+    "DaemonSilent critical cm", "NegotiatorStalled critical cm", "JobsNotNegotiated critical ap", minutes=13
+)
+def cycle_that_hangs(pool):
+    _silent_negotiator(pool)
+    _cycle_runs(pool, quiet=lambda time: time - FAULT)
+
+
+@raises("NegotiatorStalled critical cm2", minutes=8.5)
+def one_of_two_negotiators_is_stuck(pool):
+    pool.add_daemon("negotiator", "cm2", asked_by=["cm"])
+    for edge in ("cycle_start", "last_cycle_end"):
+        stops = turns(lambda time: time // 60 * 60, FAULT)
+        pool.set("cm", f"negotiator_{edge}_timestamp_seconds", stops, negotiator="cm2")
+
+
+@raises()
+def standby_negotiator(pool):
+    pool.set("cm", "daemon_shutdown_timestamp_seconds", 0, daemon="negotiator", name="cm2", machine="cm2")
+
+
+@raises()
+def compute_entry_point(pool):
+    no_requests(pool)
+    pool.remove(lambda host, *_: host.startswith("node"), start=0)
+    pool.remove(lambda _, __, labels: labels.get("daemon") in ("negotiator", "startd"), start=0)
+    pool.remove(lambda _, name, __: name.startswith("htcondor_negotiator_"), start=0)
+
+
+@raises()
+def user_at_a_ceiling_in_another_accounting_domain(pool):
+    no_requests(pool)
+    for metric in ("submitter_usage", "submitter_ceiling"):
+        pool.set("cm", metric, 2, **NEGOTIATOR, submitter="alice@site", user="alice@site", group="<none>")
+
+
+@raises("JobsNotNegotiated warning ap", minutes=9)
+def schedd_that_offers_nothing(pool):
+    no_requests(pool)
+    pool.of_schedd("schedd_negotiations_total", lambda time: time // 30)
+
+
+@raises()
+def user_at_the_schedds_limit(pool):
+    schedd_that_offers_nothing(pool)
+    pool.of_schedd("submitter_jobs", 20, submitter="alice", status="running")
+
+
+@raises("MatchmakingCurbed warning ap", minutes=9.5)
+def schedd_that_curbs_itself(pool):
+    schedd_that_offers_nothing(pool)
+    pool.of_schedd("schedd_matchmaking_curbed", turns(0, 1))
+
+
 @raises()
 def no_job_needs_a_match(pool):
     no_requests(pool)

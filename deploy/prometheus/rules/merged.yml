@@ -159,6 +159,13 @@ groups:
         * on (pool, instance, schedd) group_left (machine) instance:htcondor_schedd_reporter:info
       )
 
+  - record: schedd:htcondor_schedd_matchmaking_curbed:max
+    expr: |
+      max by (pool, schedd, machine) (
+        htcondor_schedd_matchmaking_curbed{job="htcondor"}
+        * on (pool, instance, schedd) group_left (machine) instance:htcondor_schedd_reporter:info
+      )
+
   - record: schedd:htcondor_dags:max
     expr: |
       max by (pool, schedd, status, machine) (

@@ -12,7 +12,7 @@ from htcondor_exporter.collectors.hooks.collector import Hooks
 from htcondor_exporter.collectors.jobs.collector import Jobs
 from htcondor_exporter.collectors.logs.collector import Logs
 from htcondor_exporter.collectors.machines.collector import Machines
-from htcondor_exporter.collectors.negotiator import Negotiator
+from htcondor_exporter.collectors.negotiator.collector import Negotiator
 from htcondor_exporter.collectors.process import Process
 from htcondor_exporter.collectors.runs.collector import Runs
 from htcondor_exporter.collectors.shadows.collector import Shadows

@@ -8,7 +8,7 @@ import pytest
 from htcondor_exporter.collectors.accounting import Accounting
 from htcondor_exporter.collectors.efficiency import Efficiency
 from htcondor_exporter.collectors.jobs.collector import Jobs
-from htcondor_exporter.collectors.negotiator import Negotiator
+from htcondor_exporter.collectors.negotiator.collector import Negotiator
 from htcondor_exporter.collectors.slots import Slots
 from htcondor_exporter.formats.table import Query
 from htcondor_exporter.formats.tabulate import matching, tabulate

@@ -30,6 +30,7 @@ _LEVELS = [
         ("TotalFlockedJobs", "flocked_jobs", f"Jobs that run in other pools, {_CACHED}"),
     )
 ]
+CURBED = _gauge("matchmaking_curbed", "1 while the schedd asks for no slots, since CURB_MATCHMAKING is true.")
 _COUNTS = [
     Statistic(attribute, _counter(name, f"{meaning}, from {attribute}."))
     for attribute, name, meaning in (
@@ -40,6 +41,11 @@ _COUNTS = [
         ("ShadowsStarted", "shadows_started", "Shadows that were started"),
         ("ShadowsRecycled", "shadows_recycled", "Shadows that went on to another job"),
         ("ResourceRequestsSent", "resource_requests", "Requests for slots that were sent to a negotiator"),
+        (
+            "DCSocket_NegotiatorCommand",
+            "negotiations",
+            "Times that a negotiator came back to ask for requests",
+        ),
     )
 ]
 
@@ -182,9 +188,10 @@ _STATISTICS = (
     *by_label(TIMER_TIME, _TIMERS, "DCTimer_{}Runtime"),
 )
 
-METRICS = (*metrics_of(_STATISTICS), RUN_TIME)
+METRICS = (*metrics_of(_STATISTICS), CURBED, RUN_TIME)
 ATTRIBUTES = (
     *(statistic.attribute for statistic in _STATISTICS),
+    "CurbMatchmaking",
     _BUCKETS_ATTRIBUTE,
     *(attribute for pair in _RUN_TIMES.values() for attribute in pair),
 )
@@ -192,6 +199,8 @@ ATTRIBUTES = (
 
 def samples(row: Row, schedd: str) -> Iterator[Sample]:
     yield from copied(_STATISTICS, row, schedd)
+    if row.has("CurbMatchmaking"):
+        yield CURBED(row.flag("CurbMatchmaking"), schedd)
     for result, (histogram, total) in _RUN_TIMES.items():
         if not row.has(histogram):
             continue

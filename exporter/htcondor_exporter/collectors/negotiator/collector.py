@@ -3,8 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import msgspec
+
+from htcondor_exporter.collectors.negotiator import running_cycle
 from htcondor_exporter.formats.table import Row
-from htcondor_exporter.model.collector import Collector, Subscription
+from htcondor_exporter.model.collector import Collector, Context, Subscription
 from htcondor_exporter.model.findings import FindingKind, Severity
 from htcondor_exporter.model.metrics import Gauge, Sample
 from htcondor_exporter.model.readings import amount
@@ -62,6 +65,9 @@ SUBMITTER_FAILED = FindingKind(
     "Look for the submitter in NegotiatorLog. Check that the schedd answers, and that its "
     "ALLOW_NEGOTIATOR admits the central manager.",
     lasting=True,
+    headline="The negotiator could not negotiate for {submitter}, so those jobs were not considered",
+    commands=('grep -F {submitter} "$(condor_config_val NEGOTIATOR_LOG)" | tail',),
+    alert="HTCondorJobsNotNegotiated",
 )
 
 _PHASES = {
@@ -111,15 +117,30 @@ class _Cycle:
 _NEWEST, _PREVIOUS = _Cycle(0), _Cycle(1)
 
 
+class _Memory(msgspec.Struct):
+    cycles: dict[str, running_cycle.Cycle] = {}
+
+
 class Negotiator(Collector):
     """The last negotiation cycle: its time by phase, matches, rejections and failed submitters."""
 
     name = "negotiator"
-    metrics = (CYCLE_START, *_NUMBERS.values(), PHASE_DURATION, CPU, *_LISTS.values())
+    metrics = (
+        *(CYCLE_START, *_NUMBERS.values(), PHASE_DURATION, CPU, *_LISTS.values()),
+        *(running_cycle.RUNNING, running_cycle.QUIET),
+    )
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._replaying = context.replaying
+        self._running = running_cycle.RunningCycles(context.remember(_Memory).cycles)
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
         attributes = ("LastHeardFrom", *_NEWEST.attributes, *_PREVIOUS.attributes)
         yield Subscription(DaemonAd("negotiator", attributes), self._on_ad)
+        if not self._replaying:
+            yield Subscription(running_cycle.LOG, self._running.on_log)
+            yield Subscription(running_cycle.PROCESSES, self._running.on_host)
 
     def _on_ad(self, answer: Answer) -> Iterator[Sample]:
         for row in answer.table:
@@ -134,6 +155,7 @@ class Negotiator(Collector):
                     self.findings.note(
                         SUBMITTER_FAILED, answer.time, negotiator=answer.name, submitter=submitter
                     )
+                self.findings.end_unseen(answer.time, SUBMITTER_FAILED, negotiator=answer.name)
 
 
 def _samples(row: Row, cycle: _Cycle, negotiator: str) -> Iterator[Sample]:

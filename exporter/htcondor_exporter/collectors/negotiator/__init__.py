@@ -1,0 +1,1 @@
+"""The `negotiator` collector and its helper."""
