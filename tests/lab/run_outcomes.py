@@ -102,7 +102,10 @@ CASES = {
     "idle_gpus": _alike(UNTIL_STOPPED, "removed", {"request_gpus": 2}, "bob"),
     "exit_3": _alike("sleep 5; exit 3", "failed", {"accounting_group": "physics"}, "bob"),
     "signal": _alike("sleep 4; kill -SEGV $$", "failed"),
-    "retried": Case("sleep 4; exit 1", ("failed", "failed"), ("unknown", "failed"), {"max_retries": 1}),
+    "retried": Case("sleep 4; exit 1", ("failed", "failed"), None, {"max_retries": 1}),
+    "released": Case(
+        f"{AT_SECOND_START_SUCCEED}; {UNTIL_STOPPED}", ("held", "success"), ("unknown", "success")
+    ),
     "time": _alike(UNTIL_STOPPED, "over_limit", {"allowed_execute_duration": 5}),
     "memory": _alike("(head -c 200M /dev/zero; sleep 600) | tail", "over_limit", user="bob"),
     "disk": _alike(f"head -c 20M /dev/zero > large; {UNTIL_STOPPED}", "over_limit", user="bob"),
@@ -119,9 +122,9 @@ CASES = {
     "local": Case("sleep 1", (), (), {"universe": "local"}),
     "after_rotation": _alike("sleep 2", "success"),
 }
-_INTERRUPTED = ("busy_gpu", "idle_gpus", "held", "vacated", "starter_killed", "shadow_killed")
+_INTERRUPTED = ("busy_gpu", "idle_gpus", "held", "released", "vacated", "starter_killed", "shadow_killed")
 _EVENT = re.compile(r"^(\d{3}) \(\S+\) (\S+ \S+) (.*)", re.MULTILINE)
-_SUBMIT, _EXECUTE, _ENDS = "000", "001", ("004", "005", "007", "009", "012")
+_EXECUTE, _WHILE_RUNNING, _ENDS = "001", ("001", "006", "040"), ("004", "005", "007", "009", "012")
 
 
 class Run(NamedTuple):
@@ -132,8 +135,10 @@ class Run(NamedTuple):
     cores: int
     gpus: int
     seconds: float
-    waited: float
-    """Since the job's event before. The shadow started at some time in between."""
+    """From the run's first event to its last."""
+    shortest: float
+    longest: float
+    """An event is written a moment after what it tells of. Under load, the run lies only between these."""
 
 
 def config(version):
@@ -160,13 +165,15 @@ class Outcomes:
     def interrupt(self):
         (self.pool.work_dir / "told").touch()
         self.pool.run("condor_rm", self._jobs["idle_gpus"])
-        self.pool.run("condor_hold", self._jobs["held"])
+        for name in self._jobs.keys() & {"released", "vacated", "starter_killed", "shadow_killed"}:
+            self._wait((self.pool.work_dir / f"{name}.mark").exists, name)
+        self.pool.run("condor_hold", self._jobs["held"], self._jobs["released"])
         if self._has_epochs:
-            for name in ("vacated", "starter_killed", "shadow_killed"):
-                self._wait((self.pool.work_dir / f"{name}.mark").exists, name)
             self.pool.run("condor_vacate_job", self._jobs["vacated"])
             self._kill_starter()
             self._kill_shadow(self._jobs["shadow_killed"])
+        self._wait_for_rest()
+        self.pool.run("condor_release", self._jobs["released"])
         self._drain()
 
     def rotate(self):
@@ -193,9 +200,8 @@ class Outcomes:
             given = commands.get("request_cpus", 1), commands.get("request_gpus", 0)
             runs += [Run(user, outcome, *given, *span) for outcome, span in zip(outcomes, spans, strict=True)]
             # The startd may refuse a start on a claim that is closing, which leaves no event.
-            refused = Run(
-                user, "lost" if self._has_epochs else "unknown", *given, 0, max(w for _, w in spans)
-            )
+            longest = max(span[-1] for span in spans)
+            refused = Run(user, "lost" if self._has_epochs else "unknown", *given, 0, 0, longest)
             runs += [refused] * (ended[self._jobs[name]]["NumShadowStarts"] - len(spans))
         return runs
 
@@ -208,15 +214,21 @@ class Outcomes:
             # The log has no end of that run.
             executed = [number for number, *_ in events].index(_EXECUTE)
             events.insert(executed + 1, ("007", self._shadow_killed_at, ""))
-        before = started = None
-        for number, moment, text in events:
-            if started is None and (number == _EXECUTE or text.startswith("Started transferring input")):
-                started = moment
-            elif number in _ENDS and started is not None:
-                yield moment - started, started - before
-                before, started = moment, None
-            elif number == _SUBMIT:
-                before = moment
+        moments, first = [moment for _, moment, _ in events], None
+        for last, (number, moment, text) in enumerate(events):
+            if first is None and (number == _EXECUTE or text.startswith("Started transferring input")):
+                first = last
+            elif number in _ENDS and first is not None:
+                executing = [
+                    moments[each] for each in range(first, last) if events[each][0] in _WHILE_RUNNING
+                ]
+                around = moments[first - 1 : last + 2]
+                yield (
+                    moment - moments[first],
+                    max(executing, default=0) - min(executing, default=0),
+                    around[-1] - around[0],
+                )
+                first = None
 
     def _events(self, name):
         text = (self.pool.work_dir / f"{name}.log").read_text()
@@ -231,12 +243,15 @@ class Outcomes:
         commands = {"executable": script, "log": f"{name}.log", "should_transfer_files": "yes"}
         (self._jobs[name],) = pool.submit(commands | (case.commands or {}), user=case.user)
 
-    def _drain(self):
+    def _wait_for_rest(self):
         def is_done():
             self.pool.run("condor_reschedule")
             return not self.pool.jobs("JobStatus != 5") and not self.pool.pids("shadow")
 
         self._wait(is_done, "the jobs to end")
+
+    def _drain(self):
+        self._wait_for_rest()
         self.pool.run("condor_rm", "-all", check=False)
         self._wait(lambda: not self.pool.jobs(), "an empty queue")
 
@@ -262,19 +277,15 @@ def has_counted(page, runs):
     return page.sum("htcondor_runs_total", outcome="success") >= sum(run.outcome == "success" for run in runs)
 
 
-def assert_agree(counted, runs, weight="cores", *, slow_starts=False):
-    """`counted` has seconds by outcome.
-
-    An event log does not say when the shadow started. With `slow_starts`, for a machine under load, that may
-    be any time since the job's event before.
-    """
+def assert_agree(counted, runs, weight="cores", *, under_load=False):
+    """`counted` has seconds by outcome."""
     by_outcome = defaultdict(list)
     for run in runs:
         by_outcome[run.outcome].append(run)
     assert {outcome for outcome, seconds in counted.items() if seconds} <= by_outcome.keys()
     for outcome, alike in by_outcome.items():
-        least = sum(getattr(run, weight) * (run.seconds - SECONDS_A_RUN) for run in alike)
-        most = sum(
-            getattr(run, weight) * (run.seconds + SECONDS_A_RUN + slow_starts * run.waited) for run in alike
-        )
+        least = most = 0
+        for run in alike:
+            least += getattr(run, weight) * ((run.shortest if under_load else run.seconds) - SECONDS_A_RUN)
+            most += getattr(run, weight) * ((run.longest if under_load else run.seconds) + SECONDS_A_RUN)
         assert least <= counted.get(outcome, 0) <= most, f"{outcome}: {counted.get(outcome)} for {alike}"

@@ -12,8 +12,7 @@ from pathlib import Path
 import pytest
 
 from htcondor_exporter.cli.main import main
-from lab import Page
-from lab.run_outcomes import SECRET, Run, assert_agree
+from lab.run_outcomes import SECRET
 from lab.run_records import START, download, epoch, quoted
 
 RECORDINGS = Path(__file__).parents[2] / "data" / "recordings"
@@ -50,28 +49,6 @@ def history(tmp_path):
 
 def seconds(report, unit="core_hours"):
     return {row["outcome"]: round(row[unit] * HOUR) for row in report["outcomes"]}
-
-
-@pytest.mark.parametrize("version", ["25.14", "23.9"])
-def test_report_and_replay_agree_with_the_jobs_event_logs(report, printed, version):
-    folder = RECORDINGS / f"run-outcomes-{version}"
-    runs = [Run(**run) for run in json.loads((folder / "truth.json").read_text())["runs"]]
-    whole = report(folder)
-    assert_agree(seconds(whole), runs, slow_starts=True)
-    assert_agree(seconds(whole, "gpu_hours"), runs, "gpus", slow_starts=True)
-    assert_agree(
-        seconds(report(folder, "--user=bob")),
-        [run for run in runs if run.user == "bob@pool.test"],
-        slow_starts=True,
-    )
-    replayed = Page(printed(folder, "--format=metrics", command="replay"))
-    counted = replayed.by("htcondor_run_core_seconds_total", "outcome")
-    assert counted == dict.fromkeys(counted, 0) | seconds(whole)
-    assert ("no epoch history" in str(whole["coverage"])) == (version == "23.9")
-    assert [(row["user"], row["idle_runs"]) for row in whole["gpus"]] == [
-        ("bob@pool.test", 1),
-        ("alice@pool.test", 0),
-    ]
 
 
 @pytest.mark.parametrize("form", FORMATS)

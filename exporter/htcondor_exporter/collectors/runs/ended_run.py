@@ -11,7 +11,7 @@ from htcondor_exporter.model.readings import KIB, MOST_CPUS, MOST_GPUS, MOST_MIB
 RUN_ATTRIBUTES = Projection(
     *("User", "AcctGroup", "AccountingGroup", "Cmd", "JobUniverse", "MinHosts", "HTCondorExporterCanary"),
     *("RemoteHost", "LastRemoteHost", "QDate", "JobMaterializeDate", "JobStartDate", "JobLastStartDate"),
-    *("JobCurrentStartDate", "JobCurrentStartExecutingDate", "JobLastCheckpointTime"),
+    *("JobCurrentStartDate", "JobCurrentStartExecutingDate", "JobLastCheckpointTime", "CompletionDate"),
     *("RemoteWallClockTime", "LastRemoteWallClockTime", "JobStatus", "LastJobStatus"),
     *("VacateReason", "VacateReasonCode", "VacateReasonSubCode", "LastVacateTime", "RemoveReason"),
     *("HoldReasonCode", "HoldReasonSubCode", "LastHoldReasonCode", "ExitCode", "ExitBySignal"),
@@ -102,9 +102,9 @@ def history_runs(ad: Attributes) -> list[EndedRun]:
         seconds = total
     runs = []
     if seconds is not None:
-        # The schedd counts until the shadow exits, which may be a while after the eviction.
-        until_vacated = (ad.amount("LastVacateTime") or 0) - started
-        length = until_vacated if 0 < until_vacated < seconds else seconds
+        # The schedd counts until it sees the shadow exit, which may be a while after the run has ended.
+        ended = ad.amount("CompletionDate" if ad.amount("JobStatus") == COMPLETED else "LastVacateTime") or 0
+        length = min(ended - started, seconds) if ended > started else seconds
         runs.append(_run(ad, "LastRemoteHost", _history_ending(ad), length))
         # The schedd rounds the size up, and keeps the true one beside it.
         _add_use(
