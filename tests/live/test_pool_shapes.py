@@ -1,5 +1,10 @@
 """Pools of other shapes than one central manager with its own machines. tests/drills has their alerts."""
 
+import time
+
+import pytest
+
+ENDED = "htcondor_job_terminations_total"
 SLEEPER = {"executable": "/bin/sleep", "arguments": 3600}
 
 
@@ -24,3 +29,55 @@ def test_a_schedd_that_flocks_in_is_not_ours(version, make_pool, make_exporter):
     exporter = make_exporter(home)
     page = exporter.wait_for(lambda page: page.sum("htcondor_jobs", status="idle") == 3)
     assert page.value("htcondor_schedd_up", schedd="ap.far.test") is None
+
+
+def second_schedd(name, setting):
+    return f"""
+        {name} = $(SCHEDD)
+        {name}_ARGS = -local-name {name}
+        {name}.SCHEDD_NAME = {name.lower()}@pool.test
+        {name}.SPOOL = $(LOCAL_DIR)/spool{name}
+        {name}.SCHEDD_ADDRESS_FILE = $(LOCAL_DIR)/spool{name}/.schedd_address
+        DAEMON_LIST = $(DAEMON_LIST) {name}
+        DC_DAEMON_LIST = + A B
+        {setting}
+    """
+
+
+@pytest.mark.parametrize(
+    ("shared", "counted_as"), [("", "a@pool.test"), ("EVENT_LOG = $(LOG)/EventLog", "__unknown__")]
+)
+def test_each_job_of_a_second_schedd_ends_once(shared, counted_as, make_pool, make_exporter):
+    """The shadows of A do not write to its event log, and those of B do."""
+    pool = make_pool(config=shared, start=False)
+    pool.configure(second_schedd("A", "A.EVENT_LOG = $(LOG)/EventLog.A"))
+    pool.configure(second_schedd("B", 'B_ENVIRONMENT = "_CONDOR_EVENT_LOG=$(LOG)/EventLog.B"'))
+    pool.daemon_folder("spoolA", "spoolB")
+    pool.start()
+    pool.wait_for(lambda: len(pool.ads("condor_status", "-schedd")) == 3, what="three schedds")
+    exporter = make_exporter(pool, "--collector.disable-defaults", "--collector.events")
+    exporter.wait_for_value("htcondor_source_up", 1, source="event_log", target="EventLog.B")
+
+    job = "executable = /bin/true\nrequest_memory = 32\nrequest_disk = 1024\nqueue\n"
+    for name in "ab":
+        pool.run("condor_submit", "-name", f"{name}@pool.test", "-", user="alice", stdin=job)
+        pool.wait_for(
+            (pool.folder / f"spool{name.upper()}/history").exists, what="the job's end", timeout=180
+        )
+    page = exporter.wait_for(lambda page: page.sum(ENDED, schedd="b@pool.test"))
+    assert {name: n for name, n in page.by(ENDED, "schedd").items() if n} == {counted_as: 1, "b@pool.test": 1}
+
+
+def test_a_schedd_may_take_as_long_as_the_timeout_allows(make_pool, make_exporter):
+    """By themselves the bindings give up after 20 s, and the one retry that fits does the same."""
+    pool = make_pool(config="DAEMON_LIST = MASTER COLLECTOR SCHEDD")
+    exporter = make_exporter(
+        pool, "--collector.disable-defaults", "--collector.jobs", "--collect.timeout=75s"
+    )
+    exporter.wait_for_value("htcondor_schedd_up", 1)
+    with pool.frozen("schedd"):
+        thaw = time.monotonic() + 44
+        exporter.wait_for(lambda _: time.monotonic() > thaw)
+    pool.submit(SLEEPER)
+    exporter.wait_for_value("htcondor_jobs", 1, status="idle")
+    assert "level=ERROR" not in exporter.log

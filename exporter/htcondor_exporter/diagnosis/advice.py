@@ -15,7 +15,7 @@ from htcondor_exporter.sources.base import Fix, FixStep, SourceKey
 from htcondor_exporter.sources.files.needs import FileSpec
 from htcondor_exporter.sources.files.sampling import FileSample
 from htcondor_exporter.sources.fixes import START_HTCONDOR
-from htcondor_exporter.sources.layout import Layout
+from htcondor_exporter.sources.layout import Layout, LocalDaemon
 
 _LEAST_RUNS_TO_JUDGE = 5
 _RECONFIGURE = "Add this to HTCondor's configuration here, and run condor_reconfig:"
@@ -61,20 +61,26 @@ def warnings(exporter: Exporter, inspection: Inspection, *, master_runs: bool | 
         )
 
 
+def _for_shadows_too(schedd: LocalDaemon, knob: str, path: str, *more: str) -> FixStep:
+    """Shadows do not see `LOCALNAME.KNOB`, but they inherit their schedd's environment."""
+    if not (name := schedd.local_name):
+        return FixStep(_RECONFIGURE, (f"{knob} = {path}", *more))
+    return FixStep(
+        f"Add this to HTCondor's configuration here, in place of any {name}.{knob}. If {name}_ENVIRONMENT "
+        "is set already, add the variable to it. Then restart that schedd:",
+        (f'{name}_ENVIRONMENT = "_CONDOR_{knob}={path}.{name}"', *more),
+    )
+
+
 def suggestions(layout: Layout, collectors: Collection[str], inspection: Inspection) -> Iterator[Suggestion]:
     for schedd in layout.of_kind("schedd"):
-        scope, suffix = (f"{schedd.local_name}.", f".{schedd.local_name}") if schedd.local_name else ("", "")
         if "events" in collectors and "EVENT_LOG" not in schedd.settings:
-            lines = (
-                f"{scope}EVENT_LOG = $(LOG)/EventLog{suffix}",
-                "EVENT_LOG_FORMAT_OPTIONS = ISO_DATE UTC SUB_SECOND",
-            )
+            formatting = "EVENT_LOG_FORMAT_OPTIONS = ISO_DATE UTC SUB_SECOND"
             gain = f"Each hold, eviction and shadow exception of the jobs on {schedd.name}, as it happens"
-            yield Suggestion(gain, (FixStep(_RECONFIGURE, lines),))
+            yield Suggestion(gain, (_for_shadows_too(schedd, "EVENT_LOG", "$(LOG)/EventLog", formatting),))
         if {"machines", "runs", "shadows"} & set(collectors) and "JOB_EPOCH_HISTORY" not in schedd.settings:
-            line = f"{scope}JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history{suffix}"
             gain = f"The outcome and machine of every run on {schedd.name}, not only of a job's last"
-            yield Suggestion(gain, (FixStep(_RECONFIGURE, (line,)),))
+            yield Suggestion(gain, (_for_shadows_too(schedd, "JOB_EPOCH_HISTORY", "$(SPOOL)/epoch_history"),))
 
     outcomes = sum((sample.outcomes or Counter() for sample in inspection.files.values()), Counter[Outcome]())
     unjudged = outcomes[Outcome.SUCCESS_UNCHECKED]

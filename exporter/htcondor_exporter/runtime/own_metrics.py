@@ -45,7 +45,8 @@ ANSWER_AGE_LIMIT = Gauge(
 )
 ANSWER_MISSING = Gauge(
     "htcondor_exporter_answer_missing",
-    "1 while this query's values are absent, and why: error, no_answer, too_old, stuck, no_worker or fault.",
+    "1 while this query's values are absent, and why: error, no_answer, too_old, stuck, no_worker, fault or "
+    "behind_ccb.",
     (*_ANSWER, "reason"),
     merge=max,
 )

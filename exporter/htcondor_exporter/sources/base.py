@@ -33,6 +33,7 @@ class Reason(StrEnum):
     STUCK = auto()
     NO_WORKER = auto()
     FAULT = auto()
+    BEHIND_CCB = auto()
 
     @property
     def is_ours(self) -> bool:

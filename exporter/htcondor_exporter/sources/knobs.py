@@ -15,6 +15,8 @@ HOOK_KINDS = {
 """By the subsystem that runs them."""
 JOB_PROCESSES = {"schedd": "shadow", "startd": "starter"}
 """What a daemon starts for each job."""
+PARTIAL_EVENT_LOG = "PARTIAL_EVENT_LOG"
+"""Stands in a schedd's settings in place of an `EVENT_LOG` that its shadows do not write to."""
 
 _OF_EVERY_DAEMON = ("LOG", "DEBUG_TIME_FORMAT", "LOG_TO_SYSLOG")
 _OF_DAEMON = {
@@ -47,6 +49,8 @@ def read_settings(config: Mapping[str, str], daemon: str, local_name: str) -> di
     names = (*_OF_EVERY_DAEMON, *_OF_DAEMON.get(daemon, ()))
     settings = {name: _look_up(config, name, local_name, daemon) for name in names}
     settings |= _hooks(config, daemon, local_name, daemon)
+    if daemon == "schedd" and _shadows_miss_event_log(config, local_name):
+        settings[PARTIAL_EVENT_LOG] = settings.pop("EVENT_LOG")
 
     log_knob = f"{daemon.upper()}_LOG"
     if local_name:
@@ -59,6 +63,13 @@ def read_settings(config: Mapping[str, str], daemon: str, local_name: str) -> di
         settings[f"{child.upper()}_LOG"] = _look_up(config, f"{child.upper()}_LOG", child)
         settings |= _hooks(config, child, child)
     return {name: value for name, value in settings.items() if value}
+
+
+def _shadows_miss_event_log(config: Mapping[str, str], local_name: str) -> bool:
+    """A shadow does not see what is set for its schedd alone, and it is the shadow that logs a job's end."""
+    scoped = (f"{scope.upper()}.EVENT_LOG" for scope in (local_name, "schedd") if scope)
+    own = next((config[name] for name in scoped if name in config), None)
+    return bool(own) and own != config.get("SHADOW.EVENT_LOG")
 
 
 def _daemon(config: Mapping[str, str], entry: str, machine: str) -> LocalDaemon | None:

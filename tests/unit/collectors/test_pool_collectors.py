@@ -116,6 +116,12 @@ def test_a_bad_label_keeps_the_total_true(collector, ad, attribute, metric, labe
     assert page.bad == {attribute}
 
 
+@pytest.mark.parametrize(("number", "status"), [(8, "failed"), (9, "blocked"), (10, "preparing")])
+def test_the_newest_job_statuses_have_names(number, status):
+    page = Collected(Jobs, JOB | {"JobStatus": number})
+    assert (page.value("htcondor_jobs", status=status), page.bad) == (1, set())
+
+
 def test_an_empty_pool_gives_zeros():
     page = Collected(Slots)
     assert page.value("htcondor_slot_cpus", slot_type="dynamic") == 0

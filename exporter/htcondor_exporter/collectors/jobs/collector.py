@@ -70,6 +70,8 @@ USER_LOOPING = Gauge(
     ("schedd", "user", "cause"),
 )
 
+# Few schedds know the last three, so they have a series only while a job is in them.
+_STATUSES = JOB_STATUSES | {8: "failed", 9: "blocked", 10: "preparing"}
 _UNMATCHED_UNIVERSES = {7: "scheduler", 9: "grid", 11: "parallel", 12: "local"}
 _NOT_BEFORE = ("DeferralTime", "JobCoolDownExpiration")
 _OF_MATCHING = ("JobUniverse", "WantParallelScheduling", "Managed", *_NOT_BEFORE)
@@ -167,7 +169,7 @@ class Jobs(Collector):
     def _on_census(self, answer: Answer) -> Iterator[Sample]:
         loads: defaultdict[tuple[str, str, str], _Load] = defaultdict(_Load)
         for row in answer.table:
-            status, user = choice(row, "JobStatus", JOB_STATUSES), _user(row)
+            status, user = choice(row, "JobStatus", _STATUSES), _user(row)
             load = loads[status, user, _submitter(row, user)]
             load.jobs += row.count
             load.cpus += (amount(row, "RequestCpus", MOST_CPUS) or 0) * row.count
@@ -184,7 +186,7 @@ class Jobs(Collector):
         jobs = Counter({(status, band): 0 for status in ("idle", "held") for band in _AGE_BANDS})
         oldest: dict[tuple[str, str], float] = {}
         for row in answer.table:
-            status = choice(row, "JobStatus", JOB_STATUSES)
+            status = choice(row, "JobStatus", _STATUSES)
             since = amount(row, "EnteredCurrentStatus", answer.time + _MOST_CLOCK_SKEW)
             if not since:
                 jobs[status, UNKNOWN] += row.count

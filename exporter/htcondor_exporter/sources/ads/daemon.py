@@ -8,12 +8,19 @@ from dataclasses import dataclass
 from htcondor_exporter.formats.table import Query, Table
 from htcondor_exporter.sources.ads.schedule import QueriesOf, QuerySchedule, Timing
 from htcondor_exporter.sources.background import in_background
-from htcondor_exporter.sources.base import Delivery, Source, SourceError, SourceKey
+from htcondor_exporter.sources.base import Delivery, FixStep, Reason, Source, SourceError, SourceKey
 from htcondor_exporter.sources.bindings.client import Budget, Client, with_retries
 from htcondor_exporter.sources.bindings.requests import QueryDaemon, QueryQueue
 from htcondor_exporter.sources.needs import Answer, DaemonAd, QueueAds
 
 _QUEUE_LENGTH = "TotalJobAds"
+_BEHIND_CCB = "it is behind CCB, and has not answered by connecting back to this machine"
+_LET_IT_IN = (
+    FixStep(
+        "Set IN_LOWPORT and IN_HIGHPORT for the tools of this machine, and let that daemon reach those "
+        "ports. Or run an exporter on its host, and name it in --htcondor.exclude-schedd here."
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,7 @@ class DaemonSource(Source):
         self._must_start_over = False
         self._repeat_cheap_at = 0.0
         self._jobs = 0.0
+        self._has_answered = False
 
     def poll(self) -> Iterator[Delivery]:
         try:
@@ -121,7 +129,15 @@ class DaemonSource(Source):
             is_one_of_many = target.daemon == "schedd" and target.local_name is None
             return self._client.call(request, budget, daemon=target.daemon, forks=forks, probe=is_one_of_many)
 
-        return with_retries(attempt, budget)
+        try:
+            own_ad = with_retries(attempt, budget)
+        except SourceError as error:
+            # Its silence says something about it only once it has shown that it can reach us.
+            if target.local_name is None and not self._has_answered and "CCBID=" in target.locate():
+                raise SourceError(_BEHIND_CCB, _LET_IT_IN, reason=Reason.BEHIND_CCB) from error
+            raise
+        self._has_answered = True
+        return own_ad
 
     def _delivery_of(self, table: Table) -> Delivery:
         target, row = self._target, next(iter(table), None)

@@ -28,7 +28,10 @@ _PATIENCE_AT_EXIT = 5
 # A startd chooses its own name, which goes into a submit description.
 _HOST_NAME = re.compile(r"[\w.:-]{1,255}", re.ASCII)
 _DENIAL = re.compile("authenticat|authoriz|denied|permission|connect to schedd", re.IGNORECASE)
-_ABOUT_ACCESS = " (it needs WRITE access to the schedd, and on 23.9 a token in --htcondor.token-dir)"
+_ABOUT_ACCESS = (
+    " (it needs WRITE access to the schedd, and with one from before 24.0.22, 24.12.22, 25.0.12 or 25.11.1 "
+    "a token in --htcondor.token-dir)"
+)
 
 
 class CanarySource(Source):

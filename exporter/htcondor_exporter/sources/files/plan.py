@@ -1,10 +1,12 @@
 """Which files the local daemons write, by their settings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePath
 
 from htcondor_exporter.sources.files.names import DEFAULT_FILES, DefaultFile
 from htcondor_exporter.sources.files.needs import FileKind, FileSpec
+from htcondor_exporter.sources.knobs import PARTIAL_EVENT_LOG
 from htcondor_exporter.sources.layout import Layout, LocalDaemon
 
 _DEFAULT_TIME_FORMAT = "%m/%d/%y %H:%M:%S"
@@ -18,7 +20,18 @@ def configured_files(layout: Layout) -> list[FileSpec]:
         for spec in _files_of(local):
             if spec.path.startswith("/") and not spec.path.startswith("/dev/"):
                 by_path.setdefault(spec.path, spec)
-    return list(by_path.values())
+    return [_without_schedd_if_shared(spec, layout) for spec in by_path.values()]
+
+
+def _without_schedd_if_shared(spec: FileSpec, layout: Layout) -> FileSpec:
+    """An event does not name its schedd. A log without one displaces each history, so no job counts twice."""
+    writers = [
+        local
+        for local in layout.of_kind("schedd")
+        if local.settings.get("EVENT_LOG") == spec.path
+        or (PARTIAL_EVENT_LOG in local.settings and not spec.local_name)
+    ]
+    return replace(spec, schedd="") if spec.kind is FileKind.EVENT_LOG and len(writers) > 1 else spec
 
 
 def _files_of(local: LocalDaemon) -> Iterator[FileSpec]:
