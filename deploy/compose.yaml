@@ -1,5 +1,6 @@
 # HTCONDOR_POOL=cm.example.org docker compose -f deploy/compose.yaml up -d
-# If the pool asks for a token, set HTCONDOR_TOKENS to a folder that holds it.
+# If the pool asks for a token, set HTCONDOR_TOKENS to a folder that holds a copy of it.
+# Under SELinux, `z` relabels each mounted folder so that containers may read it.
 name: htcondor
 
 x-service: &service
@@ -21,22 +22,20 @@ services:
     ports: ["127.0.0.1:10618:10618"]
     volumes:
       - exporter:/var/lib/htcondor-exporter
-      - ${HTCONDOR_TOKENS:-no-tokens}:/tokens:ro
+      - ${HTCONDOR_TOKENS:-no-tokens}:/tokens:ro,z
 
   prometheus:
     <<: *service
     image: prom/prometheus:v3.5.0
     command:
-      - --config.file=/etc/prometheus/prometheus.yml
+      - --config.file=/etc/prometheus/compose.yml
       - --storage.tsdb.path=/prometheus
       # The capacity dashboard looks back 30 days.
       - --storage.tsdb.retention.time=35d
     ports: ["127.0.0.1:9090:9090"]
-    configs:
-      - {source: prometheus, target: /etc/prometheus/prometheus.yml}
     volumes:
       - prometheus:/prometheus
-      - ./prometheus/rules:/etc/prometheus/rules:ro
+      - ./prometheus:/etc/prometheus:ro,z
 
   alertmanager:
     <<: *service
@@ -44,7 +43,7 @@ services:
     ports: ["127.0.0.1:9093:9093"]
     volumes:
       - alertmanager:/alertmanager
-      - ./alertmanager:/etc/alertmanager:ro
+      - ./alertmanager:/etc/alertmanager:ro,z
 
   grafana:
     <<: *service
@@ -59,20 +58,8 @@ services:
       GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
       PROMETHEUS_URL: http://prometheus:9090
     volumes:
-      - ../grafana/provisioning:/etc/grafana/provisioning:ro
-      - ../grafana/dashboards:/var/lib/grafana/dashboards/htcondor:ro
-
-configs:
-  prometheus:
-    content: |
-      global: {scrape_interval: 30s, evaluation_interval: 30s}
-      rule_files: [rules/*.yml]
-      alerting:
-        alertmanagers:
-          - static_configs: [{targets: ["alertmanager:9093"]}]
-      scrape_configs:
-        - job_name: htcondor
-          static_configs: [{targets: ["exporter:10618"]}]
+      - ../grafana/provisioning:/etc/grafana/provisioning:ro,z
+      - ../grafana/dashboards:/var/lib/grafana/dashboards/htcondor:ro,z
 
 volumes:
   alertmanager:

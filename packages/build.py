@@ -21,8 +21,9 @@ _PROJECT = tomllib.loads((_CHECKOUT / "pyproject.toml").read_text())["project"]
 _HOME = "usr/lib/htcondor-exporter"
 # Enterprise Linux 8 has glibc 2.28. Left alone, an installer picks wheels for this machine's.
 _PLATFORM = f"{platform.machine()}-manylinux_2_28"
-_RPM_PYTHONS = ("3.11",)
-_DEB_PYTHONS = ("3.11", "3.12", "3.13", "3.14")
+_PYTHONS = ("3.11", "3.12", "3.13", "3.14")
+# Enterprise Linux 8, 9 and 10 all have 3.12, and dnf installs the first that is named.
+_RPM_PYTHONS = ("python3.12", "python3.13", "python3.14", "python3.11")
 _DEB_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
@@ -35,11 +36,11 @@ def build(output: Path, work: Path, *, rpm: bool = True) -> None:
         "summary": _PROJECT["description"],
     }
     installed = _install_for_each_python(wheel, work)
-    _lay_out(work / "deb", "python3", {python: installed[python] for python in _DEB_PYTHONS})
+    _lay_out(work / "deb", installed)
     for built in (sdist, wheel, _deb(work / "deb", fields)):
         print(shutil.copy(built, output))
     if rpm:
-        _lay_out(work / "rpm", "python3.11", {python: installed[python] for python in _RPM_PYTHONS})
+        _lay_out(work / "rpm", installed)
         print(shutil.copy(_rpm(work / "rpm", fields), output))
 
 
@@ -47,7 +48,7 @@ def _install_for_each_python(wheel: Path, work: Path) -> dict[str, Path]:
     """The first decides the versions, so that the others' compiled modules fit its sources."""
     installed, pins = {}, work / "pins.txt"
     pins.touch()
-    for python in _DEB_PYTHONS:
+    for python in _PYTHONS:
         installed[python] = target = work / python
         wanted = [f"--python-version={python}", f"--python-platform={_PLATFORM}", "--only-binary=:all:"]
         _uv("pip", "install", "--link-mode=copy", "--target", target, "--constraints", pins, *wanted, wheel)
@@ -56,7 +57,7 @@ def _install_for_each_python(wheel: Path, work: Path) -> dict[str, Path]:
     return installed
 
 
-def _lay_out(root: Path, interpreter: str, installed: Mapping[str, Path]) -> None:
+def _lay_out(root: Path, installed: Mapping[str, Path]) -> None:
     home = root / _HOME
     first, *others = installed.values()
     shutil.copytree(
@@ -68,7 +69,7 @@ def _lay_out(root: Path, interpreter: str, installed: Mapping[str, Path]) -> Non
             shutil.copy(module, home / "packages" / module.relative_to(other))
     for python in installed:
         _link(home / f"lib/python{python}/site-packages", "../../packages")
-    _link(home / "bin/python", f"/usr/bin/{interpreter}")
+    _link(home / "bin/python", "/usr/bin/python3")
     _write(home / "pyvenv.cfg", "home = /usr/bin\ninclude-system-site-packages = false\n")
 
     for command, entry in _PROJECT["scripts"].items():
@@ -97,7 +98,12 @@ def _deb(root: Path, fields: Mapping[str, str]) -> Path:
 
 def _rpm(root: Path, fields: Mapping[str, str]) -> Path:
     top = root.with_name("rpmbuild")
-    _write(top / "package.spec", _filled("htcondor-exporter.spec", **fields, tree=str(root)))
+    pythons = {
+        "pythons": " ".join(_RPM_PYTHONS),
+        "any_python": f"({' or '.join(_RPM_PYTHONS)})",
+        "python_packages": ", ".join(_RPM_PYTHONS),
+    }
+    _write(top / "package.spec", _filled("htcondor-exporter.spec", **fields, **pythons, tree=str(root)))
     _run("rpmbuild", "--quiet", "-bb", f"--define=_topdir {top}", f"--dbpath={top}/db", top / "package.spec")
     (file,) = top.glob("RPMS/*/*.rpm")
     return file

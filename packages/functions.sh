@@ -1,11 +1,25 @@
 set_up() {
-    getent passwd htcondor-exporter >/dev/null ||
-        useradd --system --user-group --home-dir /var/lib/htcondor-exporter --no-create-home \
-            --shell /usr/sbin/nologin htcondor-exporter
+    add_user htcondor-exporter /var/lib/htcondor-exporter
+    add_user htcondor-fds /run/htcondor-exporter-fds
     # The daemon's user may not write byte code there.
     /usr/lib/htcondor-exporter/bin/python -I -W ignore -m compileall -qq /usr/lib/htcondor-exporter/packages || true
     tell_systemd daemon-reload
     tell_systemd try-restart htcondor-exporter-fds.service htcondor-exporter.service
+}
+
+add_user() {
+    getent passwd "$1" >/dev/null ||
+        useradd --system --user-group --home-dir "$2" --no-create-home --shell /usr/sbin/nologin "$1"
+}
+
+# To the first of the named interpreters that is installed. Enterprise Linux has several side by side.
+link_python() {
+    for python; do
+        if [ -x "/usr/bin/$python" ]; then
+            ln -sfn "/usr/bin/$python" /usr/lib/htcondor-exporter/bin/python
+            return
+        fi
+    done
 }
 
 remove_byte_code() {

@@ -11,8 +11,8 @@ Summary: @summary
 License: Unspecified
 # Or it would offer its private copies of HTCondor's libraries to other packages.
 AutoReqProv: no
-Requires: python3.11, glibc >= 2.28, libstdc++, zlib, tzdata
-Requires(post): python3.11, shadow-utils
+Requires: @any_python, glibc >= 2.28, libstdc++, zlib, tzdata
+Requires(post): shadow-utils
 Requires(pre,preun): findutils
 
 %description
@@ -24,7 +24,12 @@ cp -a @tree/. %{buildroot}
 
 %files
 /usr/bin/*
-/usr/lib/htcondor-exporter
+%dir /usr/lib/htcondor-exporter
+%dir /usr/lib/htcondor-exporter/bin
+%ghost /usr/lib/htcondor-exporter/bin/python
+/usr/lib/htcondor-exporter/lib
+/usr/lib/htcondor-exporter/packages
+/usr/lib/htcondor-exporter/pyvenv.cfg
 /usr/lib/systemd/system/*
 %dir /etc/htcondor-exporter
 %config(noreplace) /etc/htcondor-exporter/config.yml
@@ -36,7 +41,16 @@ remove_byte_code
 # Only now are the old version's files gone.
 %posttrans
 @functions
+link_python @pythons
 set_up
+
+# The interpreter in use may be removed once another is there.
+%triggerpostun -- @python_packages
+@functions
+if [ "$1" != 0 ] && [ ! -x /usr/lib/htcondor-exporter/bin/python ]; then
+    link_python @pythons
+    set_up
+fi
 
 %preun
 @functions

@@ -55,9 +55,14 @@ def test_compose_needs_nothing_else(tokens, folder):
         assert {port["host_ip"] for port in service["ports"]} == {"127.0.0.1"}
         assert all(Path(each["source"]).exists() for each in service["volumes"] if each["type"] == "bind")
 
-    (folder / "prometheus.yml").write_text(project["configs"]["prometheus"]["content"])
-    shutil.copytree(RULES, folder / "rules")
-    checked = promtool("check", "config", folder / "prometheus.yml").stdout
+    mounts = [each for service in services.values() for each in service["volumes"] if each["type"] == "bind"]
+    assert {each["bind"]["selinux"] for each in mounts} == {"z"}
+    assert "configs" not in project, "inline content needs Compose 2.23.1"
+
+    (mount,) = (each for each in services["prometheus"]["volumes"] if each["type"] == "bind")
+    shutil.copytree(mount["source"], folder / "mounted")
+    config = services["prometheus"]["command"][0].removeprefix(f"--config.file={mount['target']}/")
+    checked = promtool("check", "config", folder / "mounted" / config).stdout
     assert f"{len(list(RULES.iterdir()))} rule files found" in checked
 
 
@@ -91,6 +96,20 @@ def test_the_charts_flags_and_version_are_the_exporters():
         assert main(["--config.check", *flags]) == 0
     (secret,) = rendered(EVERYTHING, "Secret")
     assert base64.b64decode(secret["data"]["token"]) == b"abc\n"
+
+
+@pytest.mark.parametrize(
+    ("values", "release"),
+    [
+        ("", "kube-prometheus-stack"),
+        (",prometheusRelease=2024", "2024"),
+        (",prometheusRelease=", None),
+        (",serviceMonitor.labels.release=own,prometheusRule.labels.release=own", "own"),
+    ],
+)
+def test_the_operators_objects_have_the_label_that_it_selects_by(values, release):
+    objects = rendered(EVERYTHING + values, "ServiceMonitor", "PrometheusRule")
+    assert {each["metadata"]["labels"].get("release") for each in objects} == {release}
 
 
 def test_the_charts_rules_and_dashboards_are_the_repositorys():

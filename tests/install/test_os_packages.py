@@ -91,13 +91,22 @@ def test_the_deb_and_the_systems_bindings_do_not_meet(dist, make_tree, pool, see
         sees_the_pool(exporter)
 
 
+def test_the_rpm_runs_where_there_is_no_python_3_11(dist, make_tree, pool, sees_the_pool):
+    """As on Enterprise Linux 10."""
+    tree = make_tree(NEWEST)
+    assert not (tree.path / "usr/bin/python3.11").exists()
+    slowly("rpm", f"--root={tree.path}", "--install", "--nodeps", *dist.glob("*.rpm"))
+    with as_the_unit_runs_it(tree, pool) as exporter:
+        sees_the_pool(exporter)
+
+
 def test_the_rpm_suits_enterprise_linux_8(dist, tmp_path):
     (rpm,) = dist.glob("*.rpm")
     archive = subprocess.check_output(["rpm2cpio", rpm])
     versions = {int(minor) for minor in re.findall(rb"\0GLIBC_2\.(\d+)", archive)}
     assert 17 <= max(versions) <= 28
     query = ("rpm", f"--dbpath={tmp_path}", "--query", "--package", rpm)
-    assert "python3.11" in slowly(*query, "--requires").stdout.split()
+    assert "(python3.12 or python3.13 or python3.14 or python3.11)" in slowly(*query, "--requires").stdout
     assert ".so" not in slowly(*query, "--provides").stdout
 
 

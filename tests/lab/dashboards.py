@@ -21,7 +21,8 @@ def variables(name):
 
 def filled(name, query, *, seconds=600, step=15, **chosen):
     """A query with its variables replaced, each by All unless it is chosen. An unknown one is an error."""
-    values = {each: variable.get("allValue") for each, variable in variables(name).items()} | chosen
+    values = {each: variable.get("allValue") for each, variable in variables(name).items()}
+    values |= {"job": "htcondor"} | chosen
     values |= {
         "__range": f"{seconds}s",
         "__range_s": str(seconds),

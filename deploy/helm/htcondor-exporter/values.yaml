@@ -41,6 +41,10 @@ hosts:
   nodeSelector: {}
   tolerations: []
 
+# kube-prometheus-stack ignores a ServiceMonitor or PrometheusRule unless its label `release` has the name
+# of the stack's own Helm release, which `helm list --all-namespaces` shows. Empty leaves the label out.
+prometheusRelease: kube-prometheus-stack
+
 # These two need the Prometheus Operator.
 serviceMonitor:
   enabled: false

@@ -9,4 +9,4 @@ datasources:
   isDefault: true
   jsonData:
     # Keep it equal to the scrape interval: the window of every rate follows from it.
-    timeInterval: 30s
+    timeInterval: 1m

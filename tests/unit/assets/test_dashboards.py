@@ -21,7 +21,7 @@ RULES = [
     rule for path in RULE_FILES for g in yaml.safe_load(path.read_text())["groups"] for rule in g["rules"]
 ]
 TARGET = {"pool", "job", "instance"}
-UNITS = {"short", "s", "bytes", "percentunit"}
+UNITS = {"short", "s", "bytes", "percentunit", "string"}
 UNBOUNDED = {"machine", "instance", "name", "schedd", "user", "submitter", "group", "command", "timer"}
 DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
 
@@ -146,6 +146,23 @@ def test_a_dashboard_can_be_provisioned(name):
         assert panel["datasource"] == target["datasource"] == DATASOURCE
 
 
+@each_dashboard
+def test_it_opens_on_the_default_data_source_and_shows_links_that_keep_the_variables(name):
+    current = variables(name)["datasource"]["current"]
+    assert (current["text"], current["value"]) == ("default", "default")
+    (link,) = DASHBOARDS[name]["links"]
+    assert link["includeVars"]
+    assert "placement" not in link
+
+
+@each_dashboard
+def test_a_table_shows_a_name_of_digits_as_text_and_its_values_as_numbers(name):
+    for panel in filter(lambda panel: panel["type"] == "table", panels(name)):
+        assert panel["fieldConfig"]["defaults"]["unit"] == "string"
+        settings = [each for override in panel["fieldConfig"]["overrides"] for each in override["properties"]]
+        assert sum(each["id"] == "unit" for each in settings) == len(panel["targets"])
+
+
 def test_the_provisioning_files_have_what_grafana_reads():
     boards, sources = (
         yaml.safe_load(next((ROOT / "grafana/provisioning" / kind).glob("*.yaml")).read_text())
@@ -162,7 +179,7 @@ def test_the_provisioning_files_have_what_grafana_reads():
 @each_dashboard
 def test_variables_offer_labels_that_exist(name):
     found = variables(name)
-    assert [found[each]["allValue"] for each in ("job", "instance", "pool")] == [".+", ".+", ".*"]
+    assert [found[each].get("allValue") for each in ("job", "instance", "pool")] == [None, ".+", ".*"]
     for label, variable in found.items():
         if label != "datasource":
             assert (variable["multi"], variable["includeAll"], variable["refresh"]) == (True, True, 2)

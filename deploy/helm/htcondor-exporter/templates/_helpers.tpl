@@ -14,6 +14,13 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
+{{/* The labels of an object for the Prometheus Operator. Takes root, and the labels that come first. */}}
+{{- define "exporter.operatorLabels" -}}
+{{- $labels := include "exporter.labels" .root | fromYaml -}}
+{{- with .root.Values.prometheusRelease }}{{ $_ := set $labels "release" (toString .) }}{{ end -}}
+{{- merge (deepCopy .labels) $labels | toJson -}}
+{{- end }}
+
 {{/* The selector and the pod of either workload. Takes root, component, args and hostPaths. */}}
 {{- define "exporter.workload" -}}
 {{- $values := .root.Values -}}

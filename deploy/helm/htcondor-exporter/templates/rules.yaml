@@ -5,7 +5,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   name: {{ include "exporter.name" $ }}-{{ base $path | trimSuffix ".yml" | kebabcase }}
-  labels: {{ include "exporter.labels" $ | fromYaml | merge (deepCopy $.Values.prometheusRule.labels) | toJson }}
+  labels: {{ include "exporter.operatorLabels" (dict "root" $ "labels" $.Values.prometheusRule.labels) }}
 spec: {{ $.Files.Get $path | fromYaml | toJson }}
 {{- else }}
 {{- fail "the chart lacks its link to the rules. In its folder: ln -s ../../prometheus/rules" }}

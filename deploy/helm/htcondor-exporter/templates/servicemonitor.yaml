@@ -10,7 +10,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
   name: {{ include "exporter.name" $ }}
-  labels: {{ include "exporter.labels" $ | fromYaml | merge (deepCopy .labels) | toJson }}
+  labels: {{ include "exporter.operatorLabels" (dict "root" $ "labels" .labels) }}
 spec:
   selector:
     matchLabels: {{- include "exporter.selector" $ | nindent 6 }}

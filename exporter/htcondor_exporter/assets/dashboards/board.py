@@ -31,7 +31,7 @@ def board(
         dashboard.DashboardLink("HTCondor")
         .type(models.DashboardLinkType.DASHBOARDS)
         .tags(["htcondor"])
-        .include_vars(False)
+        .include_vars(True)
         .keep_time(name != "capacity")
     )
     built = (
@@ -44,12 +44,13 @@ def board(
         .time(f"now-{span}", "now")
         .refresh(refresh)
         .link(others)
-        .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
+        .with_variable(_datasource_variable())
         .with_variable(_variable("pool", _EXPORTERS))
     )
     for label, series in (variables or {}).items():
         built.with_variable(_variable(label, series))
-    built.with_variable(_variable("job", f"{_EXPORTERS}{{{POOL}}}", everything=".+"))
+    # All is the listed jobs alone: another job's `up` may have the same `instance`.
+    built.with_variable(_variable("job", f"{_EXPORTERS}{{{POOL}}}", everything=None))
     built.with_variable(_variable("instance", f'{_EXPORTERS}{{{POOL}, job=~"$job"}}', everything=".+"))
 
     ids = count(1)
@@ -60,12 +61,26 @@ def board(
             height = max((panel.build().grid_pos or models.GridPos()).h for panel in line)
             for index, panel in enumerate(line):
                 built.with_panel(panel.id(next(ids)).span(width + (index < spare)).height(height))
-    return built.build()
+    finished = built.build()
+    for link in finished.links or ():
+        # The SDK's default hides them in a menu.
+        link.placement = None  # type: ignore[assignment]
+    return finished
 
 
-def _variable(label: str, series: str, everything: str = ".*") -> dashboard.QueryVariable:
-    """`.*` also matches a series without the label, as `pool` needs."""
+def _datasource_variable() -> dashboard.DatasourceVariable:
+    """Without `current`, Grafana takes the first data source in the alphabet instead of the default one."""
     return (
+        dashboard.DatasourceVariable("datasource")
+        .label("Data source")
+        .type("prometheus")
+        .current(models.VariableOption(True, "default", "default"))
+    )
+
+
+def _variable(label: str, series: str, everything: str | None = ".*") -> dashboard.QueryVariable:
+    """`everything` is what All stands for. `.*` also matches a series without the label, as `pool` needs."""
+    variable = (
         dashboard.QueryVariable(label)
         .label(label.capitalize())
         .datasource(DATASOURCE)
@@ -74,6 +89,6 @@ def _variable(label: str, series: str, everything: str = ".*") -> dashboard.Quer
         .sort(models.VariableSort.ALPHABETICAL_ASC)
         .multi(True)
         .include_all(True)
-        .all_value(everything)
         .current(models.VariableOption(True, "All", "$__all"))
     )
+    return variable.all_value(everything) if everything else variable

@@ -175,7 +175,8 @@ def table(
         "renameByName": names | {"Value": first.title},
     }
     panel = (
-        _described(tables.Panel(), title, description, "short", empty or _unseen(first.query))
+        # The unit of the labels' columns: under any other, the user 10001 would show as "10.0 K".
+        _described(tables.Panel(), title, description, "string", empty or _unseen(first.query))
         .height(6)
         .min_width(70)
         .cell_height(kinds.TableCellHeight.SM)
@@ -198,7 +199,7 @@ def table(
 def link(name: str, **variables: str) -> dashboard.DashboardLink:
     """To the dashboard htcondor-NAME, with each variable set from the table's column of that label."""
     chosen = [f"var-{each}=${{__data.fields.{label}:percentencode}}" for each, label in variables.items()]
-    kept = ["${datasource:queryparam}", "${pool:queryparam}", "${__url_time_range}"]
+    kept = ["${datasource:queryparam}", "${pool:queryparam}", "${job:queryparam}", "${__url_time_range}"]
     return dashboard.DashboardLink("Look closer").url(f"/d/htcondor-{name}?{'&'.join(chosen + kept)}")
 
 
