@@ -13,7 +13,7 @@ def dist():
     """What `make packages` builds."""
     from_debian("rpmbuild", "rpm")
     folder = public_folder("dist")
-    slowly("nice", "-n19", sys.executable, CHECKOUT / "packages/build.py", folder)
+    slowly("nice", "-n5", sys.executable, CHECKOUT / "packages/build.py", folder)
     yield folder
     shutil.rmtree(folder)
 

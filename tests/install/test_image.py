@@ -64,7 +64,7 @@ class Image:
     def _buildah(self, *words):
         store = [f"--root={self._folder}/store", f"--runroot={self._folder}/run", "--storage-driver=vfs"]
         env = os.environ | {"BUILDAH_ISOLATION": "chroot"}
-        return slowly("nice", "-n19", self._program, *store, *words, env=env).stdout.strip()
+        return slowly("nice", "-n5", self._program, *store, *words, env=env).stdout.strip()
 
 
 @pytest.fixture(scope="module")

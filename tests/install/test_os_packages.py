@@ -25,7 +25,7 @@ COMMANDS = {
 def next_dist(dist):
     slowly(
         "nice",
-        "-n19",
+        "-n5",
         sys.executable,
         CHECKOUT / "packages/build.py",
         dist / "next",
