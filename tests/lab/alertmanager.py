@@ -16,7 +16,7 @@ from lab.service import Service
 from lab.tree import NEWEST, Tree
 from lab.waiting import tail, wait_until
 
-_CONFIG = CHECKOUT / "deploy/alertmanager/alertmanager.yml"
+CONFIG = CHECKOUT / "deploy/alertmanager/alertmanager.yml"
 
 
 class Notice(NamedTuple):
@@ -36,10 +36,10 @@ class Notice(NamedTuple):
 class Alertmanager(Service):
     """Every receiver gets a webhook, which appends to `notices` and calls `on_notice`. Use it in a `with`.
 
-    `timers` replaces those of the routes, such as {"group_wait": "1s"}.
+    `timers` replaces those of the routes, such as {"group_wait": "1s"}. `inhibit_rules` are a site's own.
     """
 
-    def __init__(self, *, timers=None, on_notice=None, version=NEWEST):
+    def __init__(self, *, timers=None, on_notice=None, version=NEWEST, inhibit_rules=()):
         self._programs = Tree(version) if isinstance(version, str) else version
         self.address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{self.address}"
@@ -52,9 +52,10 @@ class Alertmanager(Service):
         threading.Thread(target=self._webhook.serve_forever, daemon=True).start()
 
         give(self.folder)
-        config = yaml.safe_load(_CONFIG.read_text())
+        config = yaml.safe_load(CONFIG.read_text())
         for route in (config["route"], *config["route"]["routes"]):
             route.update(timers or {})
+        config["inhibit_rules"] += inhibit_rules
         for receiver in config["receivers"]:
             receiver["webhook_configs"] = [{"url": f"http://127.0.0.1:{self._webhook.server_port}/"}]
         (self.folder / "alertmanager.yml").write_text(json.dumps(config))

@@ -1,7 +1,9 @@
 """A real Prometheus on loopback, and promtool."""
 
 import json
+import os
 import shutil
+import signal
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -38,6 +40,7 @@ class Prometheus(Service):
         data_dir=None,
         interval="1s",
         version=NEWEST,
+        flags=(),
     ):
         self._programs = Tree(version) if isinstance(version, str) else version
         self.address = f"127.0.0.1:{free_port()}"
@@ -45,15 +48,25 @@ class Prometheus(Service):
         self.folder = public_folder("prometheus")
         self.data_dir = Path(data_dir or self.folder / "data")
         self.log_file = self.folder / "prometheus.log"
+        self._flags = flags
         self._keeper = None
 
         give(self.folder)
         addresses = [getattr(target, "address", target) for target in targets]
         job = {"job_name": "htcondor", "static_configs": [{"targets": addresses}]}
+        jobs = [job, *scrape_configs] if targets else scrape_configs
+        self.configure(jobs, rule_files, interval, alertmanager)
+
+    @property
+    def pid(self):
+        (server,) = self._keeper.processes()
+        return server.pid
+
+    def configure(self, scrape_configs, rule_files, interval, alertmanager=None):
         rules = [shutil.copy(path, self.folder / f"rules{n}.yml") for n, path in enumerate(rule_files)]
         config = {
             "global": {"scrape_interval": interval, "evaluation_interval": interval},
-            "scrape_configs": [job, *scrape_configs] if targets else list(scrape_configs),
+            "scrape_configs": list(scrape_configs),
             "rule_files": [str(path) for path in rules],
         }
         if alertmanager:
@@ -62,6 +75,11 @@ class Prometheus(Service):
             }
         (self.folder / "prometheus.yml").write_text(json.dumps(config))
 
+    def reconfigure(self, *, scrape_configs, rule_files, interval):
+        """It reads them a moment later."""
+        self.configure(scrape_configs, rule_files, interval)
+        os.kill(self.pid, signal.SIGHUP)
+
     def start(self):
         command = [
             "prometheus",
@@ -69,6 +87,7 @@ class Prometheus(Service):
             f"--web.listen-address={self.address}",
             f"--storage.tsdb.path={self.data_dir}",
             "--storage.tsdb.retention.time=100y",  # a backfill may be old
+            *self._flags,
         ]
         self._keeper = Keeper(self._programs.command(command, cwd=self.folder), self.log_file)
         wait_until(self._ready, what="Prometheus to be ready", explain=lambda: tail(self.log_file))

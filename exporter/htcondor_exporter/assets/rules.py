@@ -11,6 +11,7 @@ import jinja2
 import re2
 
 from htcondor_exporter.collectors.registry import COLLECTORS
+from htcondor_exporter.formats.catalog import CATALOG
 from htcondor_exporter.runtime.own_metrics import OWN_METRICS
 from htcondor_exporter.settings.loading import SettingsError, read_yaml
 
@@ -58,6 +59,7 @@ def render_rules(site: Site) -> dict[str, str]:
         **site,
         "labels_of": labels.__getitem__,
         "by": lambda metric, *more: ", ".join(("pool", *more, *labels[metric])),
+        "worrying_events": sorted({message.event for message in CATALOG if message.concern}),
         "our_labels": sorted({label for metric in metrics for label in metric.labels}),
     }
     environment.filters["quote"] = lambda text: json.dumps(text, ensure_ascii=False)

@@ -65,7 +65,7 @@ def labels(node, check=True):
 
     match node:
         case promql.VectorSelector():
-            known([each.name for each in node.matchers.matchers], series_labels(node.name))
+            known({each.name for each in node.matchers.matchers} - {"any_machine"}, series_labels(node.name))
             return series_labels(node.name)
         case (
             promql.MatrixSelector(vector_selector=inner)

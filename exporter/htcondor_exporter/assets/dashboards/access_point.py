@@ -4,6 +4,7 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from htcondor_exporter.assets.dashboards import host_panels
 from htcondor_exporter.assets.dashboards.board import Lines, board
+from htcondor_exporter.assets.dashboards.hosts import Servers
 from htcondor_exporter.assets.dashboards.panels import (
     ANY_IS_BAD,
     ANY_WARNS,
@@ -18,11 +19,10 @@ from htcondor_exporter.assets.dashboards.panels import (
 from htcondor_exporter.assets.dashboards.promql import (
     MACHINE,
     SCHEDD,
-    Hosts,
-    hosts_of,
     increase,
     of_schedds,
     once,
+    per_minute,
     rate,
     raw,
     recorded,
@@ -33,8 +33,7 @@ from htcondor_exporter.assets.dashboards.site import Site
 _SCHEDDS = recorded("schedd:htcondor_schedd:info", SCHEDD, MACHINE)
 _REPORTERS = recorded("instance:htcondor_schedd_reporter:info", SCHEDD, MACHINE)
 # Alerts on any host's disk, descriptors and logs link here, so a machine that is chosen needs no schedd.
-_CHOSEN_HOST = recorded("instance:htcondor_exporter:info", 'machine="${machine:raw}"')
-_HOSTS = Hosts(f"{hosts_of(_SCHEDDS).exporters} or {_CHOSEN_HOST}")
+_HOSTS = Servers(machines=_SCHEDDS, or_the_chosen_one=True)
 _AS_DAEMON = ('daemon="schedd"', 'name=~"$schedd"')
 
 
@@ -84,7 +83,9 @@ def _busiest(metric: str, label: str) -> dict[str, str]:
 _ANSWERING = f"{once(raw('schedd_up', SCHEDD), 'schedd')} and on (pool, schedd) {_SCHEDDS}"
 _BUSY = recorded("daemon:htcondor_duty_cycle:ratio5m", *_AS_DAEMON)
 _DUTY_CYCLE = f"{_as_schedd(_BUSY)} and on (pool, schedd) {_REPORTERS}"
-_SPAWN_FAILURES = 'event="shadow_spawn_failed"'
+_SPAWN_FAILURES = "sum({})".format(
+    _HOSTS.select("machine:htcondor_log_events:increase1m", 'event="shadow_spawn_failed"', through=per_minute)
+)
 _HELD = raw("job_events_total", SCHEDD, 'event="held"')
 
 
@@ -122,7 +123,7 @@ def _well_panels(site: Site) -> Lines:
             stat(
                 "Descriptors",
                 "The fullest daemon, against its limit. At 80% a schedd silently stops claiming machines.",
-                f"max({_HOSTS.gauge('process_open_fds')} / {raw('process_max_fds')})",
+                f"max({_HOSTS.values('fds_in_use:ratio')})",
                 Limits(critical=site.thresholds["open_fds_ratio"]),
                 unit="percentunit",
             ),
@@ -200,8 +201,8 @@ def _shadows_panels(site: Site) -> Lines:
                 "Shadow exits a minute",
                 "`exited` is a job's own end. Exceptions, and shadows that could not be started, are bad.",
                 {
-                    **those_above_zero("reason", _HOSTS.per_minute("shadow_exits_total")),
-                    "could not start": f"sum({_HOSTS.per_minute('log_events_total', _SPAWN_FAILURES)}) > 0",
+                    **_HOSTS.per_minute("shadow_exits_total", "reason"),
+                    "could not start": _SPAWN_FAILURES,
                 },
             ),
         ],

@@ -4,6 +4,7 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from htcondor_exporter.assets.dashboards import host_panels
 from htcondor_exporter.assets.dashboards.board import Lines, board
+from htcondor_exporter.assets.dashboards.hosts import Servers
 from htcondor_exporter.assets.dashboards.panels import (
     ANY_IS_BAD,
     ANY_WARNS,
@@ -16,7 +17,6 @@ from htcondor_exporter.assets.dashboards.panels import (
 )
 from htcondor_exporter.assets.dashboards.promql import (
     SCHEDD,
-    Hosts,
     how_many,
     increase,
     of_pool,
@@ -32,10 +32,7 @@ _DAEMONS = 'daemon=~"collector|negotiator"'
 _DUTY_CYCLE = recorded("daemon:htcondor_duty_cycle:ratio5m", _DAEMONS)
 _COLLECTORS = recorded("address:htcondor_central_manager_up:max")
 # There is no `machine` to choose: an alert about negotiation comes with that of its access point.
-_HOSTS = Hosts(
-    f"{recorded('instance:htcondor_exporter:info')} and on (pool, machine) "
-    f"({recorded('daemon:htcondor_daemon:info', _DAEMONS)} or {_COLLECTORS})"
-)
+_HOSTS = Servers(machines=f"{recorded('daemon:htcondor_daemon:info', _DAEMONS)} or {_COLLECTORS}")
 _SINCE_A_CYCLE = f"max(time() - {of_pool('negotiator_last_cycle_end_timestamp_seconds')})"
 
 

@@ -4,6 +4,7 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from htcondor_exporter.assets.dashboards import host_panels
 from htcondor_exporter.assets.dashboards.board import Lines, board
+from htcondor_exporter.assets.dashboards.hosts import Hosts
 from htcondor_exporter.assets.dashboards.panels import (
     ANY_IS_BAD,
     ANY_WARNS,
@@ -17,21 +18,20 @@ from htcondor_exporter.assets.dashboards.panels import (
 )
 from htcondor_exporter.assets.dashboards.promql import (
     MACHINE,
-    hosts_of,
     how_many,
-    increase,
+    in_the_range,
+    of_all_or_chosen_machines,
     of_pool,
     once,
-    rate,
+    per_minute,
     raw,
     recorded,
-    seeing,
     zero_if,
 )
 from htcondor_exporter.assets.dashboards.site import Site
 
 _STARTD = 'daemon="startd"'
-_HOSTS = hosts_of(recorded("daemon:htcondor_daemon:info", _STARTD))
+_HOSTS = Hosts(('startd="yes"',))
 _PRESENT = recorded("daemon:htcondor_daemon_present:max", _STARTD, MACHINE)
 _RESPONDING = recorded("daemon:htcondor_daemon_responding:max", _STARTD, MACHINE)
 _TO_THE_MACHINE = {"machine": link("execute-points", machine="machine")}
@@ -47,22 +47,22 @@ def _working(collector: str) -> str:
     return "({} == 1)".format(raw("scrape_collector_success", f'collector="{collector}"'))
 
 
-def _runs(by: str, *matchers: str) -> str:
-    runs = once(increase(raw("machine_runs_total", *matchers)), "schedd", "machine", "outcome")
-    return f"sum by ({by}) ({runs})"
+def _runs(level: str, *matchers: str) -> str:
+    runs = in_the_range(recorded(f"{level}:htcondor_runs:increase1m", *matchers))
+    return f"sum by (pool{', machine' * (level == 'machine')}) ({runs})"
 
 
 _BAD = 'outcome!~"success.*"'
-_RUNS = _runs("pool, machine", MACHINE)
-_BAD_RUNS = _runs("pool, machine", MACHINE, _BAD)
+_RUNS = _runs("machine", MACHINE)
+_BAD_RUNS = _runs("machine", MACHINE, _BAD)
+_RUNS_A_MINUTE = " or ".join(map(per_minute, of_all_or_chosen_machines("runs:increase1m")))
 _SUSPECTS = raw("machine_suspect_runs", MACHINE)
 _CANARIES = once(raw("canary_success", MACHINE), "machine", "mode")
-_HOOK_FAILURES = _HOSTS.counted("hook_failures_total")
 _HOOK_AGES = (
     f"{_HOSTS.named(raw('hook_oldest_running_seconds'))} or "
     f'label_replace({raw("hook_fetch_stalled_seconds", MACHINE)}, "hook", "fetch_work", "", "")'
 )
-_HOOKS_WATCHED = _HOSTS.only(_working("hooks"))
+_HOOKS_WATCHED = _HOSTS.counting("hook_failures_total")
 
 
 def _well_panels(site: Site) -> Lines:
@@ -97,7 +97,7 @@ def _well_panels(site: Site) -> Lines:
                 "Hook failures",
                 "In this time range. A failing prepare hook puts jobs on hold, or sends them back to the "
                 "queue.",
-                f"sum({_HOOK_FAILURES})",
+                _HOSTS.total("hook_failures_total"),
                 ANY_WARNS,
             ),
             stat(
@@ -146,10 +146,10 @@ _PEERS: Lines = [
             "Runs that failed, returned nothing or were interrupted in this time range. A share far above "
             "the pool's points at the machine; an equal one, at the jobs.",
             ["machine"],
-            Column("Bad share", f"({_BAD_RUNS} > 0) / {_RUNS}", "percentunit"),
+            Column("Bad share", f"{_BAD_RUNS} / {_RUNS}", "percentunit"),
             Column(
                 "Pool's share",
-                f"group by (pool, machine) ({_RUNS}) * on (pool) group_left () "
+                f"group by (pool, machine) ({_BAD_RUNS}) * on (pool) group_left () "
                 f"({_runs('pool', _BAD)} / {_runs('pool')})",
                 "percentunit",
             ),
@@ -171,12 +171,11 @@ _PEERS: Lines = [
             "Runs a minute",
             "A black hole shows as a burst of failures, since it ends each job at once and takes the next.",
             {
-                "{{outcome}}": "60 * sum by (outcome) ({})".format(
-                    once(seeing(rate(raw("machine_runs_total", MACHINE))), "schedd", "machine", "outcome")
-                )
+                "{{outcome}}": f"sum by (outcome) ({_RUNS_A_MINUTE})",
+                "none": f"{zero_if(_working('machines'))} unless count({_RUNS_A_MINUTE})",
             },
             stacked=True,
-            empty="No run has ended, or no exporter reads an access point's history",
+            empty="Not seen: no exporter reads an access point's history",
         ),
     ],
 ]
@@ -190,9 +189,9 @@ def _hooks_panels(site: Site) -> Lines:
                 "In this time range. The status page of that machine's exporter has the slot and the "
                 "message.",
                 ["machine", "hook", "reason"],
-                Column("Failures", f"{_HOOK_FAILURES} > 0", limits=ANY_WARNS),
+                Column("Failures", _HOSTS.counted("hook_failures_total", "hook", "reason"), limits=ANY_WARNS),
                 links={"machine": link("exporter", machine="machine")},
-                all_clear=("No hook failed", _HOOK_FAILURES),
+                all_clear=("No hook failed", _HOOKS_WATCHED),
             ),
             table(
                 "Which hooks hang or cannot run",
@@ -214,7 +213,7 @@ def _hooks_panels(site: Site) -> Lines:
             graph(
                 "Hook failures a minute",
                 "A start on all machines at once is a change to the hook, or a service that it calls.",
-                those_above_zero("hook", _HOSTS.per_minute("hook_failures_total")),
+                _HOSTS.per_minute("hook_failures_total", "hook"),
             ),
         ],
     ]
@@ -235,8 +234,8 @@ _CANARY: Lines = [
             "Machines that the canary has judged",
             "Of the whole pool. A share that stays low means that canaries wait for slots, or are held.",
             {
-                "{{mode}}": f"sum by (mode) ({raw('canary_covered_machines')}) "
-                f"/ (sum by (mode) ({raw('canary_machines')}) > 0)"
+                "{{mode}}": f"sum by (mode) ({once(raw('canary_covered_machines'), 'instance', 'mode')}) "
+                f"/ (sum by (mode) ({once(raw('canary_machines'), 'instance', 'mode')}) > 0)"
             },
             unit="percentunit",
             empty=_NO_CANARY,

@@ -4,6 +4,7 @@ from grafana_foundation_sdk.builders.dashboard import DashboardLink
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from htcondor_exporter.assets.dashboards.board import Lines, board
+from htcondor_exporter.assets.dashboards.hosts import Hosts
 from htcondor_exporter.assets.dashboards.panels import (
     ANY_IS_BAD,
     ANY_WARNS,
@@ -12,25 +13,22 @@ from htcondor_exporter.assets.dashboards.panels import (
     graph,
     stat,
     table,
-    those_above_zero,
 )
 from htcondor_exporter.assets.dashboards.promql import (
-    EXPORTERS,
     SCRAPED,
-    Hosts,
     how_many,
     increase,
-    rate,
+    once,
     raw,
     recorded,
     zero_if,
 )
 from htcondor_exporter.assets.dashboards.site import Site
 
-_HOSTS = Hosts(EXPORTERS)
-_SCRAPES = _HOSTS.only(SCRAPED)
-_SOURCES = _HOSTS.gauge("source_up")
-_COLLECTORS = _HOSTS.gauge("scrape_collector_success")
+_HOSTS = Hosts()
+_SCRAPES = _HOSTS.only(once(SCRAPED, "instance"))
+_FAILING_SOURCES = _HOSTS.only(once(f"{raw('source_up')} == 0", "instance", "source", "target"))
+_ANSWERING = f"({_SCRAPES} == 1)"
 
 
 def _status_page(site: Site) -> dict[str, DashboardLink]:
@@ -54,7 +52,8 @@ def _seeing_panels(site: Site) -> Lines:
                 "With pool scope",
                 "Exporters that read the collector. With none, nothing watches the pool as a whole.",
                 "count({}) or {}".format(
-                    raw("exporter_info", 'scope="pool"'), zero_if(recorded("instance:htcondor_exporter:info"))
+                    once(raw("exporter_info", 'scope="pool"'), "instance"),
+                    zero_if(recorded("instance:htcondor_exporter:info")),
                 ),
                 Limits(critical=1, low=True),
             ),
@@ -62,26 +61,26 @@ def _seeing_panels(site: Site) -> Lines:
                 "Sources failing",
                 "Logs, files and daemons that cannot be read. `htcondor-exporter check` gives the fix for "
                 "each.",
-                how_many(_SOURCES, "== 0"),
+                f"count({_FAILING_SOURCES}) or {zero_if(_ANSWERING)}",
                 ANY_IS_BAD,
             ),
             stat(
                 "Log gaps",
                 "Times in this range that lines may have been lost. Raise MAX_*_LOG and MAX_NUM_*_LOG.",
-                f"sum({_HOSTS.counted('log_gaps_total')})",
+                _HOSTS.total("log_gaps_total"),
                 ANY_WARNS,
             ),
             stat(
                 "State not saved",
                 "Exporters that would lose their counters at a restart: a full, slow or read-only state "
                 "folder.",
-                how_many(_HOSTS.gauge("exporter_state_saved"), "== 0"),
+                how_many(once(_HOSTS.gauge("exporter_state_saved"), "instance"), "== 0"),
                 ANY_WARNS,
             ),
             stat(
                 "Reloads refused",
                 "Exporters that met a bad file at SIGHUP, and run on their old settings.",
-                how_many(_HOSTS.gauge("exporter_config_last_reload_successful"), "== 0"),
+                how_many(once(_HOSTS.gauge("exporter_config_last_reload_successful"), "instance"), "== 0"),
                 ANY_WARNS,
             ),
         ],
@@ -93,7 +92,7 @@ def _seeing_panels(site: Site) -> Lines:
                 ["machine", "instance"],
                 Column(
                     "State",
-                    f"2 - {_HOSTS.named(SCRAPED)} - on (pool, instance) group_left () {_HOSTS.sight}",
+                    f"2 - {_HOSTS.sight} - on (pool, instance) group_left () {once(SCRAPED, 'instance')}",
                     words={0: ("well", "green"), 1: ("partly blind", "orange"), 2: ("down", "red")},
                 ),
                 Column("Series", _HOSTS.named(SCRAPED.replace("up", "scrape_samples_scraped", 1))),
@@ -105,10 +104,10 @@ def _seeing_panels(site: Site) -> Lines:
                 "All that was copied from these is missing from the other dashboards.",
                 ["instance", "source", "target"],
                 Column(
-                    "State", f"1 + ({_SOURCES} == 0)", words={0: ("well", "green"), 1: ("failing", "red")}
+                    "State", f"1 + {_FAILING_SOURCES}", words={0: ("well", "green"), 1: ("failing", "red")}
                 ),
                 links=_status_page(site),
-                all_clear=("Every source works", _SOURCES),
+                all_clear=("Every source works", _ANSWERING),
             ),
         ],
     ]
@@ -119,18 +118,22 @@ _COST: Lines = [
         graph(
             "Failing collectors",
             "How many exporters each one fails on. Spikes are a daemon that answers too slowly at times.",
-            those_above_zero("collector", f"1 - {_COLLECTORS}"),
+            {
+                "{{collector}}": f"sum by (collector) ({_HOSTS.values('failing_collectors:count')})",
+                "none": f"{zero_if(_HOSTS.values('working_collectors:count'))} "
+                f"unless count({_HOSTS.values('failing_collectors:count')})",
+            },
         ),
         graph(
             "Duration of a round",
             "Each collector's slowest source, on the slowest exporter. It fails at --collect.timeout.",
-            {"{{collector}}": f"max by (collector) ({_HOSTS.gauge('scrape_collector_duration_seconds')})"},
+            {"{{collector}}": f"max by (collector) ({_HOSTS.values('collector_duration_seconds:max')})"},
             unit="s",
         ),
         graph(
             "Queries a minute",
             "The load that the exporters put on HTCondor. It should be level; a rise is retries.",
-            {"{{daemon}}": f"60 * sum by (daemon) ({_HOSTS.only(rate(raw('exporter_queries_total')))})"},
+            {"{{daemon}}": f"60 * sum by (daemon) ({_HOSTS.values('exporter_queries:rate5m')})"},
         ),
     ],
 ]
@@ -142,7 +145,7 @@ _LEFT_OUT: Lines = [
             "Values past a label's cap, summed as `__other__`. Totals stay true; --limit.LABEL names more.",
             ["instance", "label"],
             Column("Values", f"{_HOSTS.gauge('exporter_folded_values')} > 0", limits=ANY_WARNS),
-            all_clear=("Nothing is folded", _SOURCES),
+            all_clear=("Nothing is folded", _ANSWERING),
         ),
         table(
             "Bad values in ads",
@@ -151,12 +154,12 @@ _LEFT_OUT: Lines = [
             Column(
                 "Times", f"{_HOSTS.only(increase(raw('exporter_bad_values_total')))} > 0", limits=ANY_WARNS
             ),
-            all_clear=("Every value was usable", _SOURCES),
+            all_clear=("Every value was usable", _ANSWERING),
         ),
         graph(
             "Log gaps a minute",
             "A log that rotates faster than it is read, or an exporter that was stopped for long.",
-            those_above_zero("log", _HOSTS.per_minute("log_gaps_total")),
+            _HOSTS.per_minute("log_gaps_total", "log"),
         ),
     ],
 ]

@@ -1,5 +1,6 @@
 """What the exporter on any host can tell about it, for each dashboard that is about hosts."""
 
+from htcondor_exporter.assets.dashboards.hosts import Hosts, Servers
 from htcondor_exporter.assets.dashboards.panels import (
     ANY_IS_BAD,
     ANY_WARNS,
@@ -10,14 +11,9 @@ from htcondor_exporter.assets.dashboards.panels import (
     link,
     stat,
     table,
-    those_above_zero,
 )
-from htcondor_exporter.assets.dashboards.promql import Hosts, how_many, raw
+from htcondor_exporter.assets.dashboards.promql import how_many
 from htcondor_exporter.assets.dashboards.site import Site
-from htcondor_exporter.formats.catalog import CATALOG
-
-_CRASH = 'cause!="clean"'
-_WORRYING = 'event=~"{}"'.format("|".join(sorted({each.event for each in CATALOG if each.concern})))
 
 
 def blind_spots(hosts: Hosts) -> Panel:
@@ -34,31 +30,29 @@ def crash_count(hosts: Hosts) -> Panel:
     return stat(
         "Daemon crashes",
         "Daemons that ended uncleanly in this time range, from MasterLog. Any is bad.",
-        f"sum({hosts.counted('daemon_exits_total', _CRASH)})",
+        hosts.total("daemon_exits_total"),
         ANY_IS_BAD,
     )
 
 
 def crashes(hosts: Hosts) -> Panel:
-    counted = hosts.counted("daemon_exits_total", _CRASH)
     return table(
         "Which daemons crashed",
         "Unclean exits in this time range. Read the end of that daemon's log before its restart.",
         ["machine", "daemon", "cause"],
-        Column("Crashes", f"{counted} > 0", limits=ANY_IS_BAD),
-        all_clear=("No daemon crashed", counted),
+        Column("Crashes", hosts.counted("daemon_exits_total", "daemon", "cause"), limits=ANY_IS_BAD),
+        all_clear=("No daemon crashed", hosts.counting("daemon_exits_total")),
     )
 
 
 def log_messages(hosts: Hosts) -> Panel:
-    counted = hosts.counted("log_events_total", _WORRYING)
     return table(
         "What the logs complain of",
         "Known bad messages in this time range. The exporter's status page has the place of each in its log.",
         ["machine", "log", "event"],
-        Column("Lines", f"{counted} > 0", limits=ANY_WARNS),
+        Column("Lines", hosts.counted("log_events_total", "log", "event"), limits=ANY_WARNS),
         links={"machine": link("exporter", machine="machine")},
-        all_clear=("No known bad message", counted),
+        all_clear=("No known bad message", hosts.counting("log_events_total")),
     )
 
 
@@ -66,30 +60,29 @@ def log_message_rates(hosts: Hosts) -> Panel:
     return graph(
         "Bad log messages a minute",
         "The one that rose first is usually nearest to the cause.",
-        those_above_zero("event", hosts.per_minute("log_events_total", _WORRYING)),
+        hosts.per_minute("log_events_total", "event"),
     )
 
 
-def log_lines(hosts: Hosts) -> Panel:
+def log_lines(hosts: Servers) -> Panel:
     return graph(
         "Log lines a minute",
         "A step of ten times or more is a client in a loop, or a debug level that was left on.",
-        {"{{log}}": f"sum by (log) ({hosts.per_minute('log_lines_total')})"},
+        {"{{log}}": f"60 * sum by (log) ({hosts.values('log_lines:rate5m')})"},
     )
 
 
 def log_rotations(hosts: Hosts, site: Site) -> Panel:
-    rotations = hosts.per_minute("log_rotations_total", f'log!~"{site.busy_logs}"')
     return graph(
         "Log rotations a minute",
         "Above the line is a storm: the log is overwritten before anyone can read it.",
-        those_above_zero("log", f"max by (log) ({rotations})"),
+        hosts.per_minute("log_rotations_total", "log", f'log!~"{site.busy_logs}"', merge="max"),
         Limits(critical=round(site.thresholds["log_rotations_in_3m"] / 3, 2)),
     )
 
 
 def descriptors(hosts: Hosts, site: Site) -> Panel:
-    used = f"{hosts.gauge('process_open_fds')} / {raw('process_max_fds')}"
+    used = hosts.values("fds_in_use:ratio")
     return graph(
         "Descriptors against their limit",
         "The fullest daemon of each kind. At 80% a daemon refuses connections, and a schedd stops claiming.",
@@ -100,7 +93,7 @@ def descriptors(hosts: Hosts, site: Site) -> Panel:
 
 
 def disks(hosts: Hosts, site: Site) -> Panel:
-    free = f"{hosts.gauge('directory_free_bytes')} / {raw('directory_size_bytes')}"
+    free = hosts.values("free_disk:ratio")
     return graph(
         "Free disk",
         "The fullest host's file systems. A full SPOOL stops the schedd, and a full LOG any daemon.",
@@ -110,16 +103,16 @@ def disks(hosts: Hosts, site: Site) -> Panel:
     )
 
 
-def memory(hosts: Hosts) -> Panel:
+def memory(hosts: Servers) -> Panel:
     return graph(
         "Memory of the daemons",
         "The largest daemon of each kind. Growth that does not follow the load is a leak.",
-        {"{{daemon}}": f"max by (daemon) ({hosts.gauge('process_resident_memory_bytes')})"},
+        {"{{daemon}}": f"max by (daemon) ({hosts.values('resident_memory_bytes:max')})"},
         unit="bytes",
     )
 
 
-def workers(hosts: Hosts, daemon: str) -> Panel:
+def workers(hosts: Servers, daemon: str) -> Panel:
     own = f'daemon="{daemon}"'
     return graph(
         "Active query workers",

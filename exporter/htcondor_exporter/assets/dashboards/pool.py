@@ -4,6 +4,7 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from htcondor_exporter.assets.dashboards import host_panels
 from htcondor_exporter.assets.dashboards.board import Lines, board
+from htcondor_exporter.assets.dashboards.hosts import Hosts
 from htcondor_exporter.assets.dashboards.panels import (
     ANY_IS_BAD,
     ANY_WARNS,
@@ -16,9 +17,7 @@ from htcondor_exporter.assets.dashboards.panels import (
     table,
 )
 from htcondor_exporter.assets.dashboards.promql import (
-    EXPORTERS,
     MACHINE,
-    Hosts,
     how_many,
     largest,
     of_pool,
@@ -30,7 +29,7 @@ from htcondor_exporter.assets.dashboards.promql import (
 )
 from htcondor_exporter.assets.dashboards.site import Site
 
-_HOSTS = Hosts(EXPORTERS)
+_HOSTS = Hosts()
 _RULES_RUN = recorded("instance:htcondor_exporter:info")
 _PRESENT = recorded("daemon:htcondor_daemon_present:max", MACHINE)
 _RESPONDING = recorded("daemon:htcondor_daemon_responding:max", MACHINE)

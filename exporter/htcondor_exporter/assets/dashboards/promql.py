@@ -1,7 +1,6 @@
 """The pieces that the queries are made of."""
 
 import re
-from dataclasses import dataclass
 
 from htcondor_exporter.collectors.registry import COLLECTORS
 
@@ -84,37 +83,23 @@ def seeing(counted: str) -> str:
     return f"({counted} > 0 or {counted} unless on (pool, instance) ({collector} == 0 or {SCRAPED} == 0))"
 
 
-@dataclass(frozen=True)
-class Hosts:
-    """The exporters on some machines, for what only a host itself can see."""
-
-    exporters: str
-    """A query with one series for each, which has `instance` and `machine`."""
-
-    def only(self, series: str) -> str:
-        return f"({series} and on (pool, instance) ({self.exporters}))"
-
-    def named(self, series: str) -> str:
-        """Like `only`, and adds `machine`."""
-        return f"(({series}) * on (pool, instance) group_left (machine) ({self.exporters}))"
-
-    def gauge(self, metric: str, *matchers: str) -> str:
-        return self.only(raw(metric, *matchers))
-
-    def per_minute(self, metric: str, *matchers: str) -> str:
-        return f"60 * {self.only(seeing(rate(raw(metric, *matchers))))}"
-
-    def counted(self, metric: str, *matchers: str) -> str:
-        return self.named(seeing(increase(raw(metric, *matchers))))
-
-    @property
-    def sight(self) -> str:
-        """1 for each exporter that is scraped and has no failing source, and 0 for the others."""
-        return self.named(f"min by (pool, instance) ({SCRAPED} or {raw('source_up')})")
+def per_minute(counts: str) -> str:
+    """For a graph of a series that has each minute's count. A lone point would not be drawn."""
+    return f"sum_over_time({counts}[5m]) / 5"
 
 
-EXPORTERS = recorded("instance:htcondor_exporter:info", MACHINE)
+def in_the_range(counts: str) -> str:
+    """For a stat or a table: the total of such a series over the dashboard's time range."""
+    return f"sum_over_time({counts}[$__range])"
 
 
-def hosts_of(daemons: str) -> Hosts:
-    return Hosts(f"{EXPORTERS} and on (pool, machine) {daemons}")
+def of_all_or_chosen_machines(name: str, *matchers: str) -> tuple[str, str]:
+    """Selectors of a series that is recorded for the whole pool, and of its twin for each machine.
+
+    Only the first has data while `machine` is All, and only the second otherwise, so that a graph never
+    reads thousands of machines. No series has the label `any_machine`, and only All matches its empty value.
+    """
+    return (
+        recorded(f"pool:htcondor_{name}", 'any_machine=~"$machine"', *matchers),
+        recorded(f"machine:htcondor_{name}", 'any_machine!~"$machine"', MACHINE, *matchers),
+    )

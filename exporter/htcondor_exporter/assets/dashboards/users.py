@@ -4,6 +4,7 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from htcondor_exporter.assets.dashboards import host_panels
 from htcondor_exporter.assets.dashboards.board import Lines, board
+from htcondor_exporter.assets.dashboards.hosts import Servers
 from htcondor_exporter.assets.dashboards.panels import (
     ANY_WARNS,
     Column,
@@ -18,7 +19,6 @@ from htcondor_exporter.assets.dashboards.panels import (
 from htcondor_exporter.assets.dashboards.promql import (
     SCHEDD,
     USER,
-    Hosts,
     largest,
     of_pool,
     of_schedds,
@@ -92,8 +92,8 @@ def _where_panels(site: Site) -> Lines:
                 ),
             ),
             host_panels.blind_spots(
-                Hosts(
-                    f"{recorded('instance:htcondor_exporter:info')} "
+                Servers(
+                    machines=f"{recorded('instance:htcondor_exporter:info')} "
                     f"and on (pool, instance) {raw('schedd_up', SCHEDD)}"
                 )
             ),
