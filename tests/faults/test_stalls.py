@@ -12,7 +12,7 @@ import pytest
 from lab import NEWEST
 
 AGE = "htcondor_exporter_answer_age_seconds"
-HELD = 3000
+HELD = 1000
 """So that a query worker lives long enough to be caught."""
 LATE_SHADOWS_WITHIN, QUEUE_WITHIN = 60, 120
 FROZEN_SCHEDDS = 60
@@ -83,6 +83,7 @@ def test_healthy_daemons_stay_fresh_beside_many_frozen_schedds(make_pool, make_e
 
         def schedds_found_down(page):
             nonlocal oldest
+            assert page.series("htcondor_exporter_answer_missing", target=healthy) == []
             assert (page.sum("htcondor_jobs"), page.value("htcondor_schedd_up", schedd=healthy)) == (3, 1)
             assert page.value("htcondor_up") == 1
             assert page.series("htcondor_slots")

@@ -5,18 +5,19 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, cast
 
 import tenacity
 
 from htcondor_exporter.sources.base import Reason, SourceError
 from htcondor_exporter.sources.bindings.failures import silence
 from htcondor_exporter.sources.bindings.process import NoAnswerError, WorkerProcess
-from htcondor_exporter.sources.bindings.requests import ConfirmSettings, ReplyT, Request
+from htcondor_exporter.sources.bindings.requests import ConfirmSettings, QueryDaemon, ReplyT, Request
 from htcondor_exporter.sources.bindings.workers import EvictedError, Workers
 
 _ATTEMPTS = 3
+_BRIEF = 2
 _WAIT_FOR_A_WORKER = 45
 _SUSPECTS_WAIT = 20
 """A silent daemon then takes a whole time-out, and its source must not count as stuck by then."""
@@ -77,7 +78,7 @@ class Client:
     ) -> ReplyT:
         """One attempt. `forks` is the local name of the `daemon` here that may fork to answer it.
 
-        A `probe` is the first, cheap query to one of many daemons, and gives way when workers are scarce.
+        A `probe` is a `QueryDaemon` for one of many daemons, and gives way when workers are scarce.
         """
         address = getattr(request, "address", "")
         if self._hurry is not None and isinstance(request, ConfirmSettings):
@@ -88,7 +89,10 @@ class Client:
             with self._worker(address, budget, probe=probe) as worker, self._noted(daemon, forks):
                 began = time.monotonic()
                 try:
-                    reply = worker.call(request, max(0, budget.left))
+                    if probe and address not in self._silent and self._workers.is_crowded:
+                        reply = _ask_briefly(worker, request, budget)
+                    else:
+                        reply = worker.call(request, max(0, budget.left))
                 finally:
                     budget.spent += time.monotonic() - began
         except EvictedError:
@@ -108,7 +112,8 @@ class Client:
             with self._workers.lend(
                 suspect=last is not None,
                 probe=probe,
-                tried_at=last.tried_at if last else 0,
+                # One that has only been slow goes before those that are known to be silent.
+                tried_at=last.tried_at if last and last.error else 0,
                 patience=_SUSPECTS_WAIT if last else _WAIT_FOR_A_WORKER,
             ) as worker:
                 yield worker
@@ -142,6 +147,18 @@ class Client:
             yield
         finally:
             window.closed = time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def _ask_briefly(worker: WorkerProcess, request: Request[ReplyT], budget: Budget) -> ReplyT:
+    """To find a frozen daemon this way costs no new worker, as an eviction does."""
+    assert isinstance(request, QueryDaemon)
+    began = time.monotonic()
+    try:
+        return cast("ReplyT", worker.call(replace(request, give_up_after=_BRIEF), max(0, budget.left)))
+    except SourceError as error:
+        if time.monotonic() - began < _BRIEF:
+            raise
+        raise EvictedError("it did not answer at once") from error
 
 
 def with_retries(attempt: Callable[[], ReplyT], budget: Budget) -> ReplyT:

@@ -139,7 +139,8 @@ def _query_queue(request: requests.QueryQueue) -> Table:
 
 @_answer.register
 def _query_daemon(request: requests.QueryDaemon) -> Table:
-    ads = _own_ads(request.address, request.daemon, request.attributes)
+    with _query_timeout(request.give_up_after):
+        ads = _own_ads(request.address, request.daemon, request.attributes)
     return tabulate(ads[:1], Query(request.daemon, request.attributes))
 
 
@@ -166,6 +167,16 @@ def _remove_jobs(request: requests.RemoveJobs) -> None:
 
 def _schedd_at(address: str) -> Any:
     return htcondor2.Schedd(classad2.ClassAd({"MyAddress": address, "CondorVersion": htcondor2.version()}))
+
+
+@contextmanager
+def _query_timeout(seconds: int | None) -> Iterator[None]:
+    before = str(htcondor2.param["QUERY_TIMEOUT"])
+    htcondor2.param["QUERY_TIMEOUT"] = str(seconds or before)
+    try:
+        yield
+    finally:
+        htcondor2.param["QUERY_TIMEOUT"] = before
 
 
 def _own_ads(address: str, daemon: str, attributes: Sequence[str]) -> list[Any]:

@@ -46,6 +46,8 @@ class QueryDaemon(Request[Table]):
     address: str
     daemon: str
     attributes: tuple[str, ...]
+    give_up_after: int | None = None
+    """Seconds of silence after which the bindings fail by themselves, which leaves the worker alive."""
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,14 @@ from htcondor_exporter.sources.bindings.process import WorkerProcess
 _MOST_WORKERS = 12
 _STUCK_AFTER = 0.3
 _GROW_AFTER_WAITING = 3
-_EVICT_AFTER = 2
+_EVICT_AFTER = 5
 _SPARE_LIFETIME = 120
 _MOST_CALLS = 3000
 """A worker grows a little with every query, so it is replaced before that adds up."""
 
 
 class EvictedError(SourceError):
-    """A probe took long while all workers were busy, and was ended to make room."""
+    """A probe took long while all workers were busy, and gave way to the others."""
 
 
 class _Priority(IntEnum):
@@ -60,6 +60,14 @@ class Workers:
         self._starting: _Loan | None = None
         self._arrivals = itertools.count()
         self._closed = False
+
+    @property
+    def is_crowded(self) -> bool:
+        """Callers have been waiting for a while, or soon will be."""
+        with self._lock:
+            waiting = (loan for loan in self._waiting if loan.priority is not _Priority.SUSPECT)
+            is_late = (time.monotonic() - loan.since > _GROW_AFTER_WAITING for loan in waiting)
+            return len(self._lent) >= self._most or any(is_late)
 
     @contextmanager
     def lend(
