@@ -89,6 +89,7 @@ def test_nothing_grows_and_every_job_counts_once(make_pool, make_exporter):
                 submitted[outcome] += len(pool.submit(description, BATCH_SIZE, user=user))
         if time.monotonic() >= next_reload:
             next_reload = time.monotonic() + SECONDS_A_RELOAD
+            print(*(f"{name}: {value:.1f};" for name, value in samples[-1].items()), flush=True)
             exporter.reload(next(settings))
         try:
             samples.append(measure(exporter, pool))
