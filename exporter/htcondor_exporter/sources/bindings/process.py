@@ -15,6 +15,8 @@ from htcondor_exporter.sources.bindings.requests import ReplyT, Request
 from htcondor_exporter.sources.fixes import MEND_CONFIGURATION
 
 _START_TIMEOUT = 30
+# The bindings would give up after 20 s, however long a call is allowed. The parent keeps the deadline.
+_NO_DEADLINE_OF_ITS_OWN = {"_CONDOR_TOOL_TIMEOUT_MULTIPLIER": "100"}
 _TRANSFER_TIMEOUT = 15
 _EXIT_TIMEOUT = 2
 
@@ -45,7 +47,7 @@ class WorkerProcess:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | dict(environment),
+                env=os.environ | _NO_DEADLINE_OF_ITS_OWN | dict(environment),
                 start_new_session=True,  # Ctrl-C is the parent's business.
             )
         assert self._process.stderr
