@@ -71,7 +71,7 @@ def monitor(request, make_prometheus):
     def start(*exporters):
         alertmanager = Alertmanager()
         request.addfinalizer(alertmanager.close)
-        options = {"rule_files": RULE_FILES, "alertmanager": alertmanager.start(), "interval": "15s"}
+        options = {"rule_files": RULE_FILES, "alertmanager": alertmanager.start(), "interval": "1m"}
         return make_prometheus(*exporters, **options)
 
     return start
