@@ -14,6 +14,8 @@ scrape_configs:
   - job_name: htcondor
     static_configs:
       - targets: [exporter:10618]
+        # The alerts link to this address, which is where a browser on this machine finds the exporter.
+        labels: {instance: "localhost:10618"}
     # Once every host runs an exporter, add:
     # http_sd_configs:
     #   - url: http://exporter:10618/sd

@@ -13,8 +13,8 @@ selectors:
   busy_logs: EventLog|StarterLog|MatchLog
 
 links:
-  # Where your copy of docs/runbooks.md is served.
-  runbooks: docs/runbooks.md
+  # `exporter` links to /runbooks on an exporter that is up. Or give the URL of your own copy of docs/runbooks.md.
+  runbooks: exporter
   grafana: http://localhost:3000
   # https if the exporters serve TLS.
   exporter_scheme: http

@@ -39,6 +39,9 @@ def test_a_killed_dagman_reaches_the_webhook(
     )
     assert notice.annotations["findings_url"] == f"{exporter.url}/#findings"
     assert http_get(exporter.url)[0] == 200
+    page, _, anchor = notice.annotations["runbook_url"].partition("#")
+    assert (page, anchor) == (f"{exporter.url}/runbooks", "htcondordagmankilled")
+    assert f'id="{anchor}"' in http_get(page)[1]
 
 
 def alert(name, severity="critical", **labels):

@@ -207,7 +207,7 @@ def test_an_alert_names_the_place_and_the_number_and_links_onward(version):
             "summary": "Jobs fail on one machine, and succeed on its peers.",
             "description": "9 runs in a row have failed, or could not start, on node1, while like jobs did "
             "well elsewhere.",
-            "runbook_url": "docs/runbooks.md#htcondormachineblackhole",
+            "runbook_url": "http://cm:10618/runbooks#htcondormachineblackhole",
             "dashboard_url": "http://localhost:3000/d/htcondor-execute-points"
             "?var-pool=a%26b&var-machine=node1&from=now-3h",
             "findings_url": "http://ap:10618/#findings",

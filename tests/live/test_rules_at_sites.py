@@ -72,6 +72,18 @@ def test_each_colliding_target_label_is_named_and_no_rule_fails():
     check_rules(NEWEST, {"": pool}, [expect(FIRED, 300, named)], step=60)
 
 
+def test_the_runbooks_link_moves_to_an_exporter_that_is_up():
+    pool = Timeline(nodes=1, exporters=1)
+    for minute, host in enumerate(("cm", "ap", "node0"), start=1):
+        pool.stop_exporters([host], minute * 60)
+    serving = "group by (instance) (instance:htcondor_runbooks:info)"
+    wanted = [
+        expect(serving, minute * 60, [({"instance": f"{host}:10618"}, 1)] if host else [])
+        for minute, host in enumerate(("cm", "ap", "node0", None))
+    ]
+    check_rules(NEWEST, {"": pool}, wanted, step=60)
+
+
 def test_a_real_prometheus_reports_our_failing_rule_and_not_another(version, make_prometheus, tmp_path):
     (ours,) = (path for path in RULE_FILES if path.stem == "prometheus")
     rules = yaml.safe_load(re.sub(r"(interval|  for): \w+", r"\1: 1s", ours.read_text()))

@@ -17,7 +17,9 @@ groups:
       description: >-
         A job of {{ $labels.schedd }} on {{ $labels.machine }} has waited {{ humanizeDuration $value }} for
         its shadow, while its slot stands idle.
-      runbook_url: docs/runbooks.md#htcondorshadowstartdelayed
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorshadowstartdelayed"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -36,7 +38,9 @@ groups:
       description: >-
         A job of {{ $labels.schedd }} on {{ $labels.machine }} has waited {{ humanizeDuration $value }} for
         its shadow, while its slot stands idle.
-      runbook_url: docs/runbooks.md#htcondorshadowstartdelayed
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorshadowstartdelayed"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -80,7 +84,9 @@ groups:
       description: >-
         The schedd on {{ $labels.machine }} has failed to start a shadow {{ $value }} times in 3 minutes.
         The jobs look idle.
-      runbook_url: docs/runbooks.md#htcondorshadowspawnfailing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorshadowspawnfailing"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -108,7 +114,9 @@ groups:
       description: >-
         The schedd on {{ $labels.machine }} has failed to start a shadow {{ $value }} times in 3 minutes.
         The jobs look idle.
-      runbook_url: docs/runbooks.md#htcondorshadowspawnfailing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorshadowspawnfailing"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -146,7 +154,9 @@ groups:
       description: >-
         About {{ $value }} shadows on {{ $labels.machine }} have failed in 10 minutes. Each costs a job its
         run.
-      runbook_url: docs/runbooks.md#htcondorshadowexceptions
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorshadowexceptions"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -169,7 +179,9 @@ groups:
       description: >-
         The schedd {{ $labels.schedd }} on {{ $labels.machine }} is busy {{ humanizePercentage $value }} of
         the time. Queries, submissions and job starts wait for it.
-      runbook_url: docs/runbooks.md#htcondorscheddsaturated
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorscheddsaturated"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -190,7 +202,9 @@ groups:
       description: >-
         The schedd {{ $labels.schedd }} on {{ $labels.machine }} is busy {{ humanizePercentage $value }} of
         the time. Queries, submissions and job starts wait for it.
-      runbook_url: docs/runbooks.md#htcondorscheddsaturated
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorscheddsaturated"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -229,7 +243,9 @@ groups:
       description: >-
         {{ $value }} more jobs are held on {{ $labels.schedd }} than within the last 15 minutes, for reasons
         that their owners did not ask for.
-      runbook_url: docs/runbooks.md#htcondorholdstorm
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorholdstorm"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -258,7 +274,9 @@ groups:
       description: >-
         {{ $value }} more jobs are held on {{ $labels.schedd }} than within the last 15 minutes, for reasons
         that their owners did not ask for.
-      runbook_url: docs/runbooks.md#htcondorholdstorm
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorholdstorm"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -276,7 +294,9 @@ groups:
       description: >-
         {{ $value }} job(s) of {{ $labels.schedd }} on {{ $labels.machine }} have been {{ $labels.cause }}
         many times.
-      runbook_url: docs/runbooks.md#htcondorjobslooping
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorjobslooping"
       dashboard_url: "http://localhost:3000/d/htcondor-users?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -308,7 +328,9 @@ groups:
       summary: Something keeps trying to connect to a job that does not run.
       description: >-
         SchedLog on {{ $labels.machine }} has had {{ $value }} GET_JOB_CONNECT_INFO failures in 5 minutes.
-      runbook_url: docs/runbooks.md#htcondorjobconnectfailing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorjobconnectfailing"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -343,7 +365,9 @@ groups:
       description: >-
         Signal {{ $labels.signal }} has killed {{ $value }} DAGMan process(es) of {{ $labels.schedd }} on {{
         $labels.machine }} in 10 minutes.
-      runbook_url: docs/runbooks.md#htcondordagmankilled
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordagmankilled"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -363,7 +387,9 @@ groups:
       description: >-
         {{ $value }} DAG(s) of {{ $labels.schedd }} on {{ $labels.machine }} stand still: {{ $labels.reason
         }}.
-      runbook_url: docs/runbooks.md#htcondordagstalled
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordagstalled"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\

@@ -23,7 +23,9 @@ groups:
       description: >-
         The collector at {{ $labels.address }} on {{ $labels.machine }} does not answer, and no other does.
         Running jobs go on, but no new job is matched.
-      runbook_url: docs/runbooks.md#htcondorcollectordown
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorcollectordown"
       dashboard_url: "http://localhost:3000/d/htcondor-central-manager?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -41,7 +43,9 @@ groups:
       summary: One of the pool's collectors does not answer.
       description: >-
         The collector at {{ $labels.address }} on {{ $labels.machine }} does not answer. Another does.
-      runbook_url: docs/runbooks.md#htcondorcollectordown
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorcollectordown"
       dashboard_url: "http://localhost:3000/d/htcondor-central-manager?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -90,7 +94,9 @@ groups:
       description: >-
         The {{ $labels.daemon }} {{ $labels.name }} on {{ $labels.machine }} has not answered a direct query
         for 2 minutes or, where none is sent, has missed 3 updates.
-      runbook_url: docs/runbooks.md#htcondordaemonsilent
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemonsilent"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -113,7 +119,9 @@ groups:
       description: >-
         The {{ $labels.daemon }} {{ $labels.name }} on {{ $labels.machine }} has not answered a direct query
         for 2 minutes or, where none is sent, has missed 3 updates.
-      runbook_url: docs/runbooks.md#htcondordaemonsilent
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemonsilent"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -143,7 +151,9 @@ groups:
       description: >-
         The {{ $labels.daemon }} {{ $labels.name }} on {{ $labels.machine }} has been gone for 2 minutes:
         its ad has expired or, for a master, its process has ended.
-      runbook_url: docs/runbooks.md#htcondordaemonmissing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemonmissing"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -166,7 +176,9 @@ groups:
       description: >-
         The {{ $labels.daemon }} {{ $labels.name }} on {{ $labels.machine }} has been gone for 2 minutes:
         its ad has expired or, for a master, its process has ended.
-      runbook_url: docs/runbooks.md#htcondordaemonmissing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemonmissing"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -191,7 +203,9 @@ groups:
       summary: Many machines have stopped answering.
       description: >-
         {{ $value }} machines are silent or missing, with no clean shutdown.
-      runbook_url: docs/runbooks.md#htcondordaemonsilent
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemonsilent"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -254,7 +268,9 @@ groups:
       summary: A daemon has crashed.
       description: >-
         The {{ $labels.daemon }} on {{ $labels.machine }} has crashed {{ $value }} time(s) in 5 minutes.
-      runbook_url: docs/runbooks.md#htcondordaemoncrashed
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemoncrashed"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -274,7 +290,9 @@ groups:
       summary: A daemon has crashed.
       description: >-
         The {{ $labels.daemon }} on {{ $labels.machine }} has crashed {{ $value }} time(s) in 5 minutes.
-      runbook_url: docs/runbooks.md#htcondordaemoncrashed
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemoncrashed"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -296,7 +314,9 @@ groups:
       summary: A daemon has crashed.
       description: >-
         {{ $value }} machines have had a daemon crash.
-      runbook_url: docs/runbooks.md#htcondordaemoncrashed
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemoncrashed"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -314,7 +334,9 @@ groups:
       summary: A daemon keeps crashing.
       description: >-
         The {{ $labels.daemon }} on {{ $labels.machine }} has crashed {{ $value }} times in 15 minutes.
-      runbook_url: docs/runbooks.md#htcondordaemoncrashlooping
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemoncrashlooping"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -334,7 +356,9 @@ groups:
       summary: A daemon keeps crashing.
       description: >-
         The {{ $labels.daemon }} on {{ $labels.machine }} has crashed {{ $value }} times in 15 minutes.
-      runbook_url: docs/runbooks.md#htcondordaemoncrashlooping
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemoncrashlooping"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -356,7 +380,9 @@ groups:
       summary: A daemon keeps crashing.
       description: >-
         {{ $value }} machines have a daemon that keeps crashing.
-      runbook_url: docs/runbooks.md#htcondordaemoncrashlooping
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemoncrashlooping"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -390,7 +416,9 @@ groups:
       description: >-
         {{ $labels.log }} on {{ $labels.machine }} has had {{ $value }} line(s) of the kind {{ $labels.event
         }} in 10 minutes.
-      runbook_url: docs/runbooks.md#htcondorfatallogmessage
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorfatallogmessage"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -425,7 +453,9 @@ groups:
       description: >-
         {{ $labels.log }} on {{ $labels.machine }} has had {{ $value }} failed authentications and denials
         in 10 minutes.
-      runbook_url: docs/runbooks.md#htcondorauthenticationfailing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorauthenticationfailing"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\

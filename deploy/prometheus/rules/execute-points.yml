@@ -51,7 +51,9 @@ groups:
       description: >-
         The {{ $labels.hook }} hook on {{ $labels.machine }} {{ if $value }}has failed {{ $value }} times in
         10 minutes{{ else }}names a file that HTCondor cannot run{{ end }}.
-      runbook_url: docs/runbooks.md#htcondorhookfailing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorhookfailing"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -87,7 +89,9 @@ groups:
       description: >-
         The {{ $labels.hook }} hook on {{ $labels.machine }} {{ if $value }}has failed {{ $value }} times in
         10 minutes{{ else }}names a file that HTCondor cannot run{{ end }}.
-      runbook_url: docs/runbooks.md#htcondorhookfailing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorhookfailing"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -115,7 +119,9 @@ groups:
       summary: A job hook keeps failing, or cannot run.
       description: >-
         {{ $value }} machines have a job hook that fails.
-      runbook_url: docs/runbooks.md#htcondorhookfailing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorhookfailing"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -142,7 +148,9 @@ groups:
       description: >-
         The {{ $labels.hook }} hook on {{ $labels.machine }} has run for {{ humanizeDuration $value }}.
         HTCondor waits for it without end, and logs nothing.
-      runbook_url: docs/runbooks.md#htcondorhookhung
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorhookhung"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -163,7 +171,9 @@ groups:
       description: >-
         The {{ $labels.hook }} hook on {{ $labels.machine }} has run for {{ humanizeDuration $value }}.
         HTCondor waits for it without end, and logs nothing.
-      runbook_url: docs/runbooks.md#htcondorhookhung
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorhookhung"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -185,7 +195,9 @@ groups:
       summary: A job hook does not return.
       description: >-
         {{ $value }} machines have a job hook that hangs.
-      runbook_url: docs/runbooks.md#htcondorhookhung
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorhookhung"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -203,7 +215,9 @@ groups:
       summary: A test job fails on a machine.
       description: >-
         The last canary on {{ $labels.machine }}, in {{ $labels.mode }} mode, failed or lost its output.
-      runbook_url: docs/runbooks.md#htcondorcanaryfailing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorcanaryfailing"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -223,7 +237,9 @@ groups:
       summary: A test job fails on a machine.
       description: >-
         The last canary on {{ $labels.machine }}, in {{ $labels.mode }} mode, failed or lost its output.
-      runbook_url: docs/runbooks.md#htcondorcanaryfailing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorcanaryfailing"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -245,7 +261,9 @@ groups:
       summary: A test job fails on a machine.
       description: >-
         {{ $value }} machines fail the canary.
-      runbook_url: docs/runbooks.md#htcondorcanaryfailing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorcanaryfailing"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -264,7 +282,9 @@ groups:
       description: >-
         {{ $value }} runs in a row have failed, or could not start, on {{ $labels.machine }}, while like
         jobs did well elsewhere.
-      runbook_url: docs/runbooks.md#htcondormachineblackhole
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondormachineblackhole"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -285,7 +305,9 @@ groups:
       description: >-
         {{ $value }} runs in a row have failed, or could not start, on {{ $labels.machine }}, while like
         jobs did well elsewhere.
-      runbook_url: docs/runbooks.md#htcondormachineblackhole
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondormachineblackhole"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -307,7 +329,9 @@ groups:
       summary: Jobs fail on one machine, and succeed on its peers.
       description: >-
         {{ $value }} machines fail jobs that succeed elsewhere.
-      runbook_url: docs/runbooks.md#htcondormachineblackhole
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondormachineblackhole"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -326,7 +350,9 @@ groups:
       description: >-
         {{ $value }} runs in a row have exited 0 with no output on {{ $labels.machine }}, while like jobs
         had output elsewhere.
-      runbook_url: docs/runbooks.md#htcondormachineemptyoutput
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondormachineemptyoutput"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -347,7 +373,9 @@ groups:
       description: >-
         {{ $value }} runs in a row have exited 0 with no output on {{ $labels.machine }}, while like jobs
         had output elsewhere.
-      runbook_url: docs/runbooks.md#htcondormachineemptyoutput
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondormachineemptyoutput"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -369,7 +397,9 @@ groups:
       summary: Jobs succeed with no output on one machine.
       description: >-
         {{ $value }} machines lose the output of jobs.
-      runbook_url: docs/runbooks.md#htcondormachineemptyoutput
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondormachineemptyoutput"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -388,7 +418,9 @@ groups:
       description: >-
         {{ $labels.machine }} {{ if eq $labels.condition `broken` }}has taken broken slots out of service{{
         else }}fails its health checks, and takes no jobs{{ end }}.
-      runbook_url: docs/runbooks.md#htcondormachineunfit
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondormachineunfit"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -408,7 +440,9 @@ groups:
       summary: Many machines are broken or unhealthy.
       description: >-
         {{ $value }} machines have broken slots, or fail their health checks.
-      runbook_url: docs/runbooks.md#htcondormachineunfit
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondormachineunfit"
       dashboard_url: "http://localhost:3000/d/htcondor-execute-points?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\

@@ -20,7 +20,9 @@ groups:
       description: >-
         Prometheus has not reached the exporter at {{ $labels.instance }} on {{ $labels.machine }} for 4
         minutes.
-      runbook_url: docs/runbooks.md#htcondorexporterdown
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorexporterdown"
       dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -42,7 +44,9 @@ groups:
       description: >-
         Prometheus has not reached the exporter at {{ $labels.instance }} on {{ $labels.machine }} for 4
         minutes.
-      runbook_url: docs/runbooks.md#htcondorexporterdown
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorexporterdown"
       dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -67,7 +71,9 @@ groups:
       summary: Many exporters cannot be scraped.
       description: >-
         {{ $value }} machines run HTCondor, but their exporters cannot be scraped.
-      runbook_url: docs/runbooks.md#htcondorexporterdown
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorexporterdown"
       dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -86,7 +92,9 @@ groups:
       summary: No exporter watches the pool as a whole.
       description: >-
         No exporter has pool scope, so nothing sees the collector, the negotiator or machines that vanish.
-      runbook_url: docs/runbooks.md#htcondorpoolunwatched
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorpoolunwatched"
       dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -130,7 +138,9 @@ groups:
       description: >-
         The exporter on {{ $labels.machine }} has read {{ $labels.source }} {{ $labels.target }} in only {{
         humanizePercentage $value }} of its tries in 10 minutes. Alerts that rest on it may not fire.
-      runbook_url: docs/runbooks.md#htcondorexporterblind
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorexporterblind"
       dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -161,7 +171,9 @@ groups:
       description: >-
         The exporter on {{ $labels.machine }} has read {{ $labels.source }} {{ $labels.target }} in only {{
         humanizePercentage $value }} of its tries in 10 minutes. Alerts that rest on it may not fire.
-      runbook_url: docs/runbooks.md#htcondorexporterblind
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorexporterblind"
       dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -183,7 +195,9 @@ groups:
       summary: An exporter cannot read one of its sources.
       description: >-
         {{ $value }} machines have an exporter that cannot read one of its sources.
-      runbook_url: docs/runbooks.md#htcondorexporterblind
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorexporterblind"
       dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\

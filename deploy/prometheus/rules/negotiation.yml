@@ -74,7 +74,9 @@ groups:
       description: >-
         The negotiator {{ $labels.negotiator }} on {{ $labels.machine }} has not run a cycle for over 300
         seconds. The jobs that it serves start only on slots that their owners hold already.
-      runbook_url: docs/runbooks.md#htcondornegotiatorstalled
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondornegotiatorstalled"
       dashboard_url: "http://localhost:3000/d/htcondor-central-manager?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -179,7 +181,9 @@ groups:
       description: >-
         {{ $value }} idle job(s) of {{ $labels.schedd }} on {{ $labels.machine }} need a match, but no
         negotiator has asked for any of them in over 4 minutes.
-      runbook_url: docs/runbooks.md#htcondorjobsnotnegotiated
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorjobsnotnegotiated"
       dashboard_url: "http://localhost:3000/d/htcondor-central-manager?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -198,7 +202,9 @@ groups:
       description: >-
         {{ $value }} idle job(s) of {{ $labels.schedd }} on {{ $labels.machine }} need a match, but no
         negotiator has asked for any of them in over 5 minutes. A limit may explain it.
-      runbook_url: docs/runbooks.md#htcondorjobsnotnegotiated
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorjobsnotnegotiated"
       dashboard_url: "http://localhost:3000/d/htcondor-central-manager?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -216,7 +222,9 @@ groups:
       description: >-
         {{ $value }} idle job(s) of {{ $labels.schedd }} on {{ $labels.machine }} have not been offered to
         the negotiator for over 5 minutes, since the schedd's CURB_MATCHMAKING is true.
-      runbook_url: docs/runbooks.md#htcondormatchmakingcurbed
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondormatchmakingcurbed"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\

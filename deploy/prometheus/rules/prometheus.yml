@@ -1,9 +1,18 @@
 # Written by `htcondor-exporter assets` from ../site.yml; edit that instead.
-# What in a site's Prometheus keeps the other rules from working.
+# What in a site's Prometheus keeps the other rules from working, and where the alerts' runbooks are.
 groups:
 - name: htcondor-prometheus
   interval: 30s
   rules:
+  # One exporter that is up, since an alert's own may not be. People can more often reach a server than a worker.
+  - record: instance:htcondor_runbooks:info
+    expr: |
+      topk(1,
+        group by (instance) (htcondor_exporter_info{job="htcondor", scope="pool"})
+        or on () group by (instance) (htcondor_schedd_up{job="htcondor"})
+        or on () group by (instance) (htcondor_exporter_info{job="htcondor"})
+      )
+
   # Prometheus renames a scraped label to exported_NAME where the target has a label of that name.
   - record: label:htcondor_overwritten:info
     expr: |
@@ -73,7 +82,9 @@ groups:
       description: >-
         Prometheus gives the exporters' targets the label {{ $labels.label }}, which their metrics have too.
         Totals and alerts that use it are wrong until the target label is renamed or dropped.
-      runbook_url: docs/runbooks.md#htcondortargetlabelcollides
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondortargetlabelcollides"
       dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -95,7 +106,9 @@ groups:
       description: >-
         A rule of the group {{ $labels.rule_group }} keeps failing in the Prometheus at {{ $labels.instance
         }}. Alerts that rest on it cannot fire.
-      runbook_url: docs/runbooks.md#htcondorrulefailing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorrulefailing"
       dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -116,7 +129,9 @@ groups:
       description: >-
         The group {{ $labels.rule_group }} takes longer than its interval in the Prometheus at {{
         $labels.instance }}. Alerts come late, and the recorded hours are too low.
-      runbook_url: docs/runbooks.md#htcondorrulesslow
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorrulesslow"
       dashboard_url: "http://localhost:3000/d/htcondor-exporter?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\

@@ -24,7 +24,9 @@ groups:
       description: >-
         The {{ $labels.daemon }} on {{ $labels.machine }} has {{ humanizePercentage $value }} of its file
         descriptors open. At 80% it silently stops taking on work.
-      runbook_url: docs/runbooks.md#htcondorfiledescriptorshigh
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorfiledescriptorshigh"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -43,7 +45,9 @@ groups:
       description: >-
         The {{ $labels.daemon }} on {{ $labels.machine }} has {{ humanizePercentage $value }} of its file
         descriptors open. At 80% it silently stops taking on work.
-      runbook_url: docs/runbooks.md#htcondorfiledescriptorshigh
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorfiledescriptorshigh"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -63,7 +67,9 @@ groups:
       summary: A daemon is running out of file descriptors.
       description: >-
         {{ $value }} machines have a daemon that is short of file descriptors.
-      runbook_url: docs/runbooks.md#htcondorfiledescriptorshigh
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorfiledescriptorshigh"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -95,7 +101,9 @@ groups:
       description: >-
         The file system under the {{ $labels.directory }} directory of {{ $labels.machine }} is running out
         of room or of inodes: {{ humanize1024 $value }}B are free.
-      runbook_url: docs/runbooks.md#htcondordiskfilling
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordiskfilling"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -114,7 +122,9 @@ groups:
       description: >-
         The file system under the {{ $labels.directory }} directory of {{ $labels.machine }} is running out
         of room or of inodes: {{ humanize1024 $value }}B are free.
-      runbook_url: docs/runbooks.md#htcondordiskfilling
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordiskfilling"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -134,7 +144,9 @@ groups:
       summary: A disk that HTCondor writes to is nearly full.
       description: >-
         {{ $value }} machines have a disk that is nearly full.
-      runbook_url: docs/runbooks.md#htcondordiskfilling
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordiskfilling"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -172,7 +184,9 @@ groups:
       description: >-
         {{ $labels.log }} on {{ $labels.machine }} has rotated {{ $value }} times in 3 minutes, so it no
         longer shows what went wrong.
-      runbook_url: docs/runbooks.md#htcondorlogrotationstorm
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorlogrotationstorm"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -193,7 +207,9 @@ groups:
       description: >-
         {{ $labels.log }} on {{ $labels.machine }} has rotated {{ $value }} times in 3 minutes, so it no
         longer shows what went wrong.
-      runbook_url: docs/runbooks.md#htcondorlogrotationstorm
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorlogrotationstorm"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -215,7 +231,9 @@ groups:
       summary: A log rotates every few seconds.
       description: >-
         {{ $value }} machines have a log that rotates every few seconds.
-      runbook_url: docs/runbooks.md#htcondorlogrotationstorm
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorlogrotationstorm"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -274,7 +292,9 @@ groups:
       description: >-
         The {{ $labels.daemon }} on {{ $labels.machine }} has had all of its query workers busy for 3
         minutes, or has turned queries away: {{ $value }} workers, or queries in 5 minutes.
-      runbook_url: docs/runbooks.md#htcondorworkersexhausted
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorworkersexhausted"
       dashboard_url: "http://localhost:3000/d/htcondor-access-point?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\

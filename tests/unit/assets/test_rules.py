@@ -35,9 +35,9 @@ def test_the_committed_rules_are_current(tmp_path):
         assert (tmp_path / name).read_text() == (ROOT / name).read_text()
 
 
-def test_the_runbooks_are_written_where_the_alerts_point(tmp_path):
+def test_the_runbooks_are_written_where_the_alerts_point_when_no_exporter_is_up(tmp_path):
     assert main(["assets", str(tmp_path)]) == 0
-    (page,) = {rule["annotations"]["runbook_url"].partition("#")[0] for rule in ALERTS}
+    (page,) = {re.search(r"else }}(.+){{ end", rule["annotations"]["runbook_url"])[1] for rule in ALERTS}
     assert (tmp_path / page).read_text() == (ROOT / "docs/runbooks.md").read_text()
 
 
@@ -45,7 +45,7 @@ def test_the_runbooks_are_written_where_the_alerts_point(tmp_path):
 def test_a_site_changes_selectors_links_and_thresholds(encoding, tmp_path):
     own = """
         selectors: {exporters: 'job=~"condor|ce", env!="test"', access_points: 'ap\\d\\.example\\.org'}
-        links: {grafana: "https://grafana.example.org/"}
+        links: {grafana: "https://grafana.example.org/", runbooks: "https://wiki.example.org/condor"}
         thresholds: {shadow_wait_seconds: 777}
     """
     write_site(tmp_path, own, encoding)
@@ -58,6 +58,7 @@ def test_a_site_changes_selectors_links_and_thresholds(encoding, tmp_path):
         r'"ap\\d\\.example\\.org"',
         "> 777",
         "example.org/d/",
+        "runbook_url: https://wiki.example.org/condor#htcondorhookhung\n",
     ):
         assert wanted in text
     assert rules_in(tmp_path, "deploy/helm/htcondor-exporter/rules") == rules_in(tmp_path)
