@@ -1,6 +1,8 @@
 set_up() {
     add_user htcondor-exporter /var/lib/htcondor-exporter
     add_user htcondor-fds /run/htcondor-exporter-fds
+    # systemd would make it at the first start, but `check` looks for it before that.
+    install -d -m 0700 -o htcondor-exporter -g htcondor-exporter /var/lib/htcondor-exporter
     # The daemon's user may not write byte code there.
     /usr/lib/htcondor-exporter/bin/python -I -W ignore -m compileall -qq /usr/lib/htcondor-exporter/packages || true
     tell_systemd daemon-reload

@@ -30,7 +30,7 @@ receivers:
 inhibit_rules:
   # With no collector, nothing is matched and nothing can report.
   - source_matchers: ['alertname="HTCondorCollectorDown"', 'extent="pool"']
-    target_matchers: ['alertname=~"HTCondor(DaemonMissing|NegotiatorStalled|JobsNotNegotiated)"']
+    target_matchers: ['alertname=~"HTCondor(DaemonMissing|NegotiatorStalled|JobsNotNegotiated|PoolUnwatched)"']
     equal: [pool]
   # A negotiator hangs while it waits for the collector.
   - source_matchers: ['alertname="HTCondorCollectorDown"', 'extent="pool"']
@@ -52,10 +52,16 @@ inhibit_rules:
     target_matchers: ['alertname=~"HTCondor.+"', 'severity="warning"']
     equal: [pool, alertname]
   - source_matchers: ['alertname="HTCondorDaemonSilent"', 'extent="pool"']
-    target_matchers: ['alertname=~"HTCondor(DaemonMissing|ExporterDown)"', 'severity="warning"']
+    target_matchers: ['alertname=~"HTCondor(DaemonMissing|HostUnreachable|ExporterDown)"', 'severity="warning"']
     equal: [pool]
 
   # One host.
+  - source_matchers: ['alertname="HTCondorHostUnreachable"', 'machine!=""']
+    target_matchers: ['alertname=~"HTCondor(DaemonSilent|DaemonMissing|ExporterDown)"']
+    equal: [pool, machine, severity]
+  - source_matchers: ['alertname="HTCondorDaemonNotInPool"', 'machine!=""', 'severity="critical"']
+    target_matchers: ['alertname=~"HTCondor(AuthenticationFailing|JobsNotNegotiated)"']
+    equal: [pool, machine]
   - source_matchers: ['alertname="HTCondorDaemonCrashLooping"', 'machine!=""']
     target_matchers: ['alertname=~"HTCondorDaemon(Crashed|Silent|Missing)"']
     equal: [pool, machine, daemon, severity]

@@ -20,10 +20,12 @@ scrape_configs:
     # `condor_status -master` does, and Prometheus takes the two entries for one.
     static_configs:
       - targets: [cm.example.org:10618]
-    # With several pools, make one such job for each, and name the pool:
-    # relabel_configs:
-    #   - {target_label: pool, replacement: NAME}
-    #   - {target_label: job, replacement: htcondor}
+    relabel_configs:
+      # A host that needs HTCondor's connection broker is usually behind NAT. Remove this if you can reach yours.
+      - {source_labels: [__meta_htcondor_behind_ccb], regex: "true", action: drop}
+      # With several pools, make one such job for each, and name the pool:
+      # - {target_label: pool, replacement: NAME}
+      # - {target_label: job, replacement: htcondor}
 
   # Prometheus's own metrics show whether the rules can be evaluated.
   - job_name: prometheus

@@ -26,7 +26,10 @@ thresholds:
   gap_seconds: 150
 
   missed_updates: 3
+  # How long a clean shutdown may last: of a server or of most cores, and of one execute point.
   planned_downtime_seconds: 900
+  planned_execute_downtime_seconds: 14400
+  capacity_lost_ratio: 0.5
   crashes_in_15m: 3
   open_fds_ratio: 0.7
   disk_free_ratio: 0.05

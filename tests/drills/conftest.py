@@ -1,5 +1,6 @@
 """A pool with HTCondor's own timers, watched as a site would watch it, and the table of measured times."""
 
+import contextlib
 import fcntl
 import os
 import re
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
+import lab.site
 from lab import NEWEST, Exporter, Pool, Prometheus, faults, wait_until
 from lab.alertmanager import Alertmanager
 from lab.prometheus import RULE_FILES
@@ -21,13 +23,20 @@ class Site(NamedTuple):
     alertmanager: Alertmanager
 
     def broken_rules(self):
-        rules = [rule for group in self.prometheus.api("rules")["groups"] for rule in group["rules"]]
-        return {rule["name"]: rule["lastError"] for rule in rules if rule["health"] == "err"}
+        return self.prometheus.broken_rules()
 
     def ever_fired(self):
         return [
             labels for labels, _ in self.prometheus.query('max_over_time(ALERTS{alertstate="firing"}[2h])')
         ]
+
+
+@contextlib.contextmanager
+def _turn():
+    """Pools start one at a time, since starting is what takes CPU."""
+    with open(__file__) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _restore_default_timers(pool):
@@ -54,9 +63,7 @@ def make_site(request, make_exporter, make_prometheus):
         return service.start()
 
     def make(config="", *, kind=Pool, flags=()):
-        # One at a time, since starting is what takes CPU.
-        with open(__file__) as turn:
-            fcntl.flock(turn, fcntl.LOCK_EX)
+        with _turn():
             pool = started(kind(NEWEST, config, scripts=faults.SCRIPTS))
         if faults.FETCH_HOOK in config:
             pool.wait_for((pool.work_dir / "fetched").exists, what="a first fetch", timeout=180)
@@ -73,6 +80,28 @@ def make_site(request, make_exporter, make_prometheus):
             interval=3,
         )
         return Site(pool, exporter, prometheus, alertmanager)
+
+    return make
+
+
+@pytest.fixture
+def make_hosts(request):
+    """A watched site of separate hosts. The longest drills start `at_once`, out of turn."""
+
+    def make(hosts, version=NEWEST, *, at_once=False, **options):
+        site = lab.site.Site(version, hosts.split(), **options)
+        request.addfinalizer(site.close)
+        with contextlib.nullcontext() if at_once else _turn():
+            site.start()
+        site.monitor()
+        wait_until(
+            lambda: site.prometheus.query("machine:htcondor_key:info"),
+            lambda found: len(found) == len(site.hosts),
+            what="the rules to see every host",
+            timeout=400,
+            interval=3,
+        )
+        return site
 
     return make
 
@@ -95,7 +124,7 @@ def pytest_terminal_summary(terminalreporter):
     for each in sorted(calls, key=lambda each: each.nodeid):
         name = each.nodeid.rpartition("[")[2].rpartition("::")[2].removeprefix("test_").rstrip("]")
         said = "; ".join(text for key, text in each.user_properties if key == "drill")
-        terminalreporter.line(f"{each.outcome:7}{name:26} {said}")
+        terminalreporter.line(f"{each.outcome:7}{name:34} {said}")
 
 
 def pytest_runtest_logreport(report):

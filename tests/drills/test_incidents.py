@@ -53,9 +53,7 @@ DRILLS = {
     "hung_negotiator": Drill(
         faults.hung_negotiator, "HTCondorDaemonSilent", muted=("HTCondorJobsNotNegotiated",)
     ),
-    "hung_collector": Drill(
-        faults.hung_collector, "HTCondorCollectorDown", muted=("HTCondorJobsNotNegotiated",)
-    ),
+    "hung_collector": Drill(faults.hung_collector, "HTCondorCollectorDown"),
 }
 
 

@@ -120,6 +120,11 @@ class Prometheus(Service):
         result = self.api("query_range", query=expression, start=start, end=end, step=step)["result"]
         return [(each["metric"], [(time, float(value)) for time, value in each["values"]]) for each in result]
 
+    def broken_rules(self):
+        """The error of each rule whose last evaluation failed."""
+        rules = [rule for group in self.api("rules")["groups"] for rule in group["rules"]]
+        return {rule["name"]: rule["lastError"] for rule in rules if rule["health"] == "err"}
+
     def _ready(self):
         assert self._keeper.running, f"Prometheus ended\n{tail(self.log_file)}"
         return http_get(f"{self.url}/-/ready")[0] == 200

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from lab import witnesses
 from lab.symptoms import (
     NEGOTIATOR,
     busy,
@@ -130,6 +131,7 @@ def missed_updates_of_a_daemon_that_answers(pool):
 
 @raises("DaemonMissing critical node0")
 def expired_ad(pool):
+    pool.remove(lambda host, *_: host == "node0", start=0)
     pool.set("cm", "daemon_present", turns(1, 0), daemon="startd", name="node0")
 
 
@@ -145,13 +147,73 @@ def clean_shutdown(pool):
     pool.set("node0", "source_up", turns(1, 0), source="startd", target="node0")
     pool.remove(lambda host, _, labels: host == "cm" and labels.get("name") == "node0", FAULT + 60)
     left = turns(None, FAULT + 60, FAULT + 60)
-    pool.set("cm", "daemon_shutdown_timestamp_seconds", left, daemon="startd", name="node0", machine="node0")
+    for daemon in ("startd", "master"):
+        pool.set(
+            "cm", "daemon_shutdown_timestamp_seconds", left, daemon=daemon, name="node0", machine="node0"
+        )
 
 
-@raises("DaemonSilent critical ap")
+@raises("DowntimeOverrun critical ap")
 def schedd_shut_down_for_too_long(pool):
+    pool.remove(lambda _, name, labels: name.endswith("present") and labels["name"] == "ap", start=0)
     pool.change(lambda _, name, labels: name.endswith("responding") and labels["name"] == "ap", lambda _: 0)
     pool.set("cm", "daemon_shutdown_timestamp_seconds", FAULT - 900, daemon="schedd", name="ap", machine="ap")
+
+
+@raises("DaemonMissing critical node0")
+def killed_master_whose_startd_left_in_order(pool):
+    pool.set("node0", "master_up", turns(1, 0))
+    witnesses.withdraws(pool, "node0", daemons=["startd"])
+
+
+@raises("HostUnreachable critical ap")
+def access_point_unplugged(pool):
+    witnesses.in_detail(pool)
+    witnesses.unplugged(pool, "ap")
+
+
+@raises("DaemonNotInPool critical node0", minutes=2.5)
+def restarted_without_its_token(pool):
+    witnesses.in_detail(pool)
+    witnesses.locked_out(pool, "node0")
+
+
+@raises("CollectorDown critical cm")
+def central_manager_unplugged(pool):
+    witnesses.in_detail(pool)
+    witnesses.central_manager_lost(pool)
+
+
+@raises("CollectorDown critical cm")
+def hung_child_collector(pool):
+    pool.set("cm", "daemon_info", 1, daemon="collector", name="child@cm", machine="cm")
+    pool.set(
+        "cm", "source_up", turns(1, turns(0, None, FAULT + 210)), source="child_collector", target="child@cm"
+    )
+
+
+@raises("PoolCapacityLost critical", minutes=12)
+def most_cores_shut_down(pool):
+    pool.set("cm", "pool_known_cpus", 8, standing="present")
+    pool.set("cm", "pool_known_cpus", 16, standing="shut_down")
+
+
+@raises()
+def most_cores_asleep(pool):
+    pool.set("cm", "pool_known_cpus", 8, standing="present")
+    pool.set("cm", "pool_known_cpus", 16, standing="hibernating")
+    pool.set("cm", "daemon_hibernating", 1, daemon="startd", name="old")
+    pool.set("cm", "daemon_shutdown_timestamp_seconds", -20_000, daemon="startd", name="old", machine="old")
+
+
+@raises("DowntimeOverrun warning old")
+def execute_point_off_for_hours(pool):
+    pool.set("cm", "daemon_shutdown_timestamp_seconds", -20_000, daemon="startd", name="old", machine="old")
+
+
+@raises()
+def renamed_schedd(pool):
+    pool.set("cm", "daemon_shutdown_timestamp_seconds", -20_000, daemon="schedd", name="old@ap", machine="ap")
 
 
 @raises("DaemonCrashed critical ap", minutes=2)

@@ -139,6 +139,8 @@ def power_loss(pool):
         missed = during(FAULT + 600, expiry, lambda time: (time - FAULT) // 300, None)
         pool.set("cm", "daemon_last_heard_timestamp_seconds", turns(lambda time: time, FAULT), **startd)
         pool.set("cm", "daemon_missed_updates", missed, **startd)
+        late = during(FAULT + 320, expiry, lambda time: time - FAULT - 300, None)
+        pool.set("cm", "daemon_update_overdue_seconds", late, **startd)
         pool.set("cm", "daemon_present", turns(1, 0, expiry), **startd)
 
 

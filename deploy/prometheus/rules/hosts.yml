@@ -13,10 +13,27 @@ groups:
         or on (pool, instance) label_replace(up{job="htcondor"}, "machine", "$1", "instance", "(.+?)(:[0-9]+)?")
       ))
 
+  - record: instance:htcondor_pool_exporter:info
+    expr: |
+      group by (pool, instance) (
+        last_over_time(htcondor_exporter_info{job="htcondor", scope="pool"}[150s])
+        or instance:htcondor_pool_exporter:info and on (pool, instance) up{job="htcondor"} == 0
+      )
+
+  # No exporter can tell what the collector knows. What was last known of the pool stands meanwhile.
+  - record: pool:htcondor_out_of_sight:info
+    expr: |
+      group by (pool) (instance:htcondor_pool_exporter:info)
+      unless on (pool) (
+        last_over_time(htcondor_exporter_info{job="htcondor", scope="pool"}[150s])
+        unless on (pool, instance) max_over_time(htcondor_source_up{job="htcondor", source="pool"}[150s]) == 0
+      )
+
   - record: daemon:htcondor_daemon:info
     expr: |
       topk by (pool, daemon, name) (1, group by (pool, daemon, name, machine) (
         last_over_time(htcondor_daemon_info{job="htcondor"}[150s])
+        or on (pool, daemon, name) daemon:htcondor_daemon:info and on (pool) last_over_time(pool:htcondor_out_of_sight:info[150s])
       ))
 
   - record: schedd:htcondor_schedd:info
@@ -46,11 +63,15 @@ groups:
         last_over_time(htcondor_daemon_shutdown_timestamp_seconds{job="htcondor", daemon="startd"}[150s])
       )
 
+  # Glideins have no series of their own, and count through the slots' total.
   - record: pool:htcondor_known_machines:count
     expr: |
-      count by (pool) (group by (pool, machine) (
-        daemon:htcondor_daemon:info{daemon="startd"} or machine:htcondor_shut_down:info
-      ))
+      max by (pool) (
+        count by (pool) (group by (pool, machine) (
+          daemon:htcondor_daemon:info{daemon="startd"} or machine:htcondor_shut_down:info
+        ))
+        or label_replace(sum by (pool) (pool:htcondor_machines:max), "with_glideins", "yes", "", "")
+      )
 
   # By the pool's recent peak, so that an outage does not turn it into a small pool.
   - record: pool:htcondor_machines_for_a_page:count

@@ -12,7 +12,9 @@ from htcondor_exporter.diagnosis.advice import run_as_root
 from htcondor_exporter.diagnosis.inspection import Inspector
 from htcondor_exporter.diagnosis.live_status import report
 from htcondor_exporter.diagnosis.look_back import look_back
+from htcondor_exporter.diagnosis.pool_membership import membership_problems
 from htcondor_exporter.diagnosis.status import Health, Problem, Status, Symptom
+from htcondor_exporter.diagnosis.verdict import Verdict
 from htcondor_exporter.runtime.exporter import Exporter
 from htcondor_exporter.runtime.options import RuntimeOptions
 from htcondor_exporter.sources.base import FixStep
@@ -28,6 +30,7 @@ _OUT_OF_TIME = FixStep(
 def check(options: RuntimeOptions, state_dir: Path, deadline: float) -> Status:
     """`deadline` is on the monotonic clock. Raises `TimeoutError` if no source could even be started."""
     started: Future[Exporter] = Future()
+    membership: list[Problem] = []
     last_step = deadline - _FOR_THE_INSPECTION
 
     def one_round() -> None:
@@ -39,6 +42,7 @@ def check(options: RuntimeOptions, state_dir: Path, deadline: float) -> Status:
         with exporter.watch.hub.lock:
             files = [source for source in exporter.watch.sources if isinstance(source, FileSource)]
         look_back(exporter.watch.hub, files, options.timezone)
+        membership.extend(membership_problems(exporter.watch, options.timeout, options.timezone))
 
     thread = threading.Thread(target=one_round, name="check", daemon=True)
     thread.start()
@@ -49,11 +53,14 @@ def check(options: RuntimeOptions, state_dir: Path, deadline: float) -> Status:
         exporter.watch.tend()
         status = report(exporter, Inspector(state_dir), deadline - time.monotonic())
 
-    problems = [*status.problems, *run_as_root()]
+    problems = [*status.problems, *membership, *run_as_root()]
     if late := [source.title for source in status.sources if source.state is Health.WAITING]:
         problems.append(Problem(True, [Symptom(late, "no result before the time ran out")], (_OUT_OF_TIME,)))
     elif not has_looked_back:
         text = "their latest lines were not read before the time ran out, so findings may be missing"
         problems.append(Problem(False, [Symptom(["logs"], text)], (_OUT_OF_TIME,)))
     problems.sort(key=lambda problem: not problem.is_failure)
+    if failure := next((problem.symptoms[0] for problem in membership if problem.is_failure), None):
+        headline = f"The {failure.subjects[0]}: {failure.text}"
+        status = msgspec.structs.replace(status, ok=False, verdict=Verdict.TROUBLE, headline=headline)
     return msgspec.structs.replace(status, problems=problems)

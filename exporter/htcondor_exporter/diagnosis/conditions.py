@@ -6,7 +6,7 @@ They hold exactly while their condition does. The limits are the alert rules' de
 from collections.abc import Iterable, Iterator, Mapping
 
 from htcondor_exporter.collectors import disks, process
-from htcondor_exporter.collectors.daemons import collector as daemons
+from htcondor_exporter.collectors.daemons import presence as daemons
 from htcondor_exporter.collectors.jobs import collector as jobs
 from htcondor_exporter.collectors.negotiator import collector as negotiator
 from htcondor_exporter.model.findings import Finding, FindingKind, Severity, printable

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from htcondor_exporter.runtime.hub import Hub
 from htcondor_exporter.runtime.options import RuntimeOptions
 from htcondor_exporter.sources.ads.daemon import DaemonSource, Target
-from htcondor_exporter.sources.ads.pool import PoolSource
+from htcondor_exporter.sources.ads.pool import CHILD_COLLECTOR, PoolSource
 from htcondor_exporter.sources.base import Need, Saved, Source, SourceKey
 from htcondor_exporter.sources.bindings.client import Client
 from htcondor_exporter.sources.canary.needs import Canaries
@@ -114,6 +114,7 @@ class Planner:
         yield from self._canary()
         for target in self._targets():
             yield from self._daemon(target)
+        yield from self._collector_probes()
 
     def needs_without_targets(self) -> Sequence[Need[Any]]:
         """Those that wait for the pool to say, for the first time, which schedds it has."""
@@ -201,6 +202,9 @@ class Planner:
             yield Target(daemon, name, self._locator(daemon, name))
 
     def _daemon(self, target: Target) -> Iterator[Planned]:
+        if target.daemon == CHILD_COLLECTOR:
+            yield self._collector_probe(CHILD_COLLECTOR, target.name, target.locate)
+            return
         is_schedd = target.daemon == "schedd"
         if is_schedd and self._is_excluded(target.name):
             return
@@ -217,6 +221,23 @@ class Planner:
             yield planned(target.daemon, [*ad_needs, *together])
         if apart:
             yield planned("custom_schedd", apart)
+
+    def _collector_probes(self) -> Iterator[Planned]:
+        """An access point is the witness when a central manager is lost together with its exporter.
+
+        A machine with a startd sends none, since there may be thousands of those.
+        """
+        kinds = {local.daemon for local in self.layout.daemons}
+        if "schedd" in kinds and "startd" not in kinds and not self.central_managers:
+            for address in self.layout.collector_hosts:
+                yield self._collector_probe("collector_probe", address, partial(str, address))
+
+    def _collector_probe(self, source: str, name: str, locate: Callable[[], str]) -> Planned:
+        """It answers no need: its `htcondor_source_up` is all that is wanted."""
+        target, timing = Target("collector", name, locate), self._options.timing(_DAEMON_INTERVAL)
+        return Planned(
+            DaemonSource(SourceKey(source, name), target, (), self._client, self._hub.queries, timing)
+        )
 
     def _listed(self) -> dict[tuple[str, str], str]:
         return (self._pool and self._pool.listed) or {}

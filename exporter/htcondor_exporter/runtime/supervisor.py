@@ -40,9 +40,9 @@ class Supervisor:
         self._patience = max(options.timeout, _LEAST_PATIENCE)
         self._tokens = Tokens(options.token_dir) if options.token_dir else None
         self._workers = Workers(self._tokens.environment if self._tokens else dict)
-        client = Client(self._workers, self._count_query, hurry=options.timeout / 2 if hurried else None)
+        self.client = Client(self._workers, self._count_query, hurry=options.timeout / 2 if hurried else None)
         # A single round could not clear up after itself, so only the daemon writes to the pool.
-        self.planner = Planner(options, hub, client, may_write=repeat)
+        self.planner = Planner(options, hub, self.client, may_write=repeat)
         self._basis: object = None
         self._scopes: dict[str, str] = {}
         self._running: dict[SourceKey, tuple[Runner, Hashable]] = {}

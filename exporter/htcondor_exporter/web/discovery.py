@@ -1,10 +1,14 @@
-"""Prometheus HTTP service discovery: the pool's hosts, with their roles."""
+"""Prometheus HTTP service discovery: the pool's hosts, with their roles.
+
+A host stays listed when its daemons leave, however they do: that is when its own exporter has most to tell.
+"""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
 
 from htcondor_exporter.collectors.daemons.collector import Daemons
+from htcondor_exporter.collectors.daemons.presence import Host
 from htcondor_exporter.runtime.hub import Hub
 
 _DEFAULT_PORT = "10618"
@@ -31,19 +35,21 @@ def target_groups(hub: Hub, query: Mapping[str, Sequence[str]]) -> bytes:
         raise ValueError(f"{port!r} is not a port.")
 
     groups = []
-    for machine, daemons in sorted(_hosts(hub).items()):
-        roles = [role for role, kinds in _ROLES.items() if kinds & daemons]
+    for machine, host in sorted(_hosts(hub).items()):
+        roles = [role for role, kinds in _ROLES.items() if kinds & host.daemons]
         if _HOST_NAME.fullmatch(machine) and (not wanted or wanted.intersection(roles)):
             labels = {
                 "__meta_htcondor_machine": machine,
                 "__meta_htcondor_roles": ",".join(roles),
+                "__meta_htcondor_shut_down": str(host.shut_down).lower(),
+                "__meta_htcondor_behind_ccb": str(host.behind_ccb).lower(),
                 **{f"__meta_htcondor_role_{role}": str(role in roles).lower() for role in _ROLES},
             }
             groups.append({"targets": [f"{machine}:{port}"], "labels": labels})
     return json.dumps(groups).encode()
 
 
-def _hosts(hub: Hub) -> Mapping[str, set[str]]:
+def _hosts(hub: Hub) -> Mapping[str, Host]:
     for hosted in hub.collectors:
         if isinstance(hosted.collector, Daemons):
             if hosts := hosted.collector.hosts:

@@ -13,6 +13,7 @@ from lab.waiting import tail, wait_until
 
 DOMAIN = "example.org"
 _BOOT = Path(__file__).with_name("boot.sh")
+_HOMES = {"root": "/root", "htcondor-exporter": "/var/lib/htcondor-exporter"}
 _POWER_OFF = signal.SIGRTMIN + 4
 _REBOOT = signal.SIGRTMIN + 5
 
@@ -82,9 +83,9 @@ class Host:
         self._switch.ip(f"link set to-{self.name} up")
 
     def run(self, *words, user="root", **options):
-        """Run a command as root, alice or bob. Takes `stdin`, `check` and `timeout`; see `.stdout`."""
+        """Run a command, as any of its users. Takes `stdin`, `check` and `timeout`; see `.stdout`."""
         __tracebackhide__ = True
-        home = "/root" if user == "root" else "/tmp" if user == "htcondor-exporter" else f"/home/{user}"
+        home = _HOMES.get(user, f"/home/{user}")
         become = [] if user == "root" else ["setpriv", f"--reuid={user}", f"--regid={user}", "--init-groups"]
         environment = ["env", "-i", "-C", home, f"PATH={SYSTEM_PATH}", f"HOME={home}", "LANG=C.UTF-8"]
         enter = ["env", f"PATH={SYSTEM_PATH}", "nsenter", "--all", f"--target={self._init()}"]

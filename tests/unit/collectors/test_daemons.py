@@ -1,5 +1,6 @@
 """The verdict on an ad that has left the collector, over spans of time that no live test could wait for."""
 
+import json
 import os
 import threading
 import time
@@ -27,7 +28,7 @@ PRESENT = "htcondor_daemon_present"
 SHUTDOWN = "htcondor_daemon_shutdown_timestamp_seconds"
 
 
-def answer_from(hub, ads, now):
+def answer_from(hub, ads, now, foreign=frozenset()):
     ads = [classad2.ClassAd(ad) for ad in ads]
     for need in hub.needs:
         if isinstance(need, PoolAds):
@@ -35,7 +36,9 @@ def answer_from(hub, ads, now):
                 tabulate(matching(ads, f'MyType == "{query.ad_type}" && ({query.constraint})'), query)
                 for query in need.queries
             ]
-            hub.deliver(SourceKey("pool"), Delivery({need: Answer("cm", now, tables)}), now)
+            hub.deliver(
+                SourceKey("pool"), Delivery({need: Answer("cm", now, tables, foreign_schedds=foreign)}), now
+            )
     return page_of(hub)
 
 
@@ -147,6 +150,80 @@ def test_missed_updates_go_by_the_longer_of_the_configured_and_the_seen_interval
 def test_an_ephemeral_daemon_misses_no_updates_while_its_ad_lingers():
     page = Watched(ephemeral=("glide*",)).at(910, slot("glidein7"), slot("node"))
     assert page.by("htcondor_daemon_missed_updates", "name") == {"node": 3}
+
+
+def master(machine="node", heard=0, **more):
+    return {"MyType": "DaemonMaster", "Name": machine, "Machine": machine, "LastHeardFrom": T0 + heard} | more
+
+
+def discovered(watched):
+    groups = json.loads(target_groups(watched.hub, {}))
+    return {group["labels"].pop("__meta_htcondor_machine"): group["labels"] for group in groups}
+
+
+def test_an_update_is_overdue_long_before_two_are_missed():
+    page = Watched().at(330, slot("late"), slot("due", heard=25))
+    assert page.by("htcondor_daemon_update_overdue_seconds", "name") == {"late": 30}
+
+
+def test_a_host_that_left_in_order_stays_a_target_and_its_cores_stay_known():
+    watched = Watched()
+    natted = slot("natted", TotalCpus=2, MyAddress="<10.0.0.1:9618?CCBID=192.0.2.1:9618#7>")
+    watched.at(10, slot(TotalCpus=8), slot(number=2, TotalCpus=8), natted)
+    page = watched.at(70, natted)
+    assert page.by("htcondor_pool_known_cpus", "standing") == {"present": 2, "shut_down": 8}
+    hosts = discovered(watched)
+    assert [name for name in hosts if hosts[name]["__meta_htcondor_shut_down"] == "true"] == ["node"]
+    assert [name for name in hosts if hosts[name]["__meta_htcondor_behind_ccb"] == "true"] == ["natted"]
+
+
+def test_the_pool_is_incomplete_until_all_have_reported_or_had_two_tries():
+    def incomplete(now, *ads):
+        return watched.at(now, *ads, collector_started=100).value("htcondor_pool_incomplete")
+
+    watched = Watched()
+    watched.at(10, slot())
+    assert [incomplete(110), incomplete(690), incomplete(730)] == [1, 1, 0]
+    watched.restart()
+    assert watched.at(1100, collector_started=100).by("htcondor_daemon_unreported", "name") == {"node": 1}
+
+    watched = Watched()
+    watched.at(10, slot())
+    assert [incomplete(110), incomplete(200, slot(heard=190))] == [1, 0]
+
+
+def test_glideins_have_no_series_and_cannot_push_a_dead_machine_off_the_page():
+    watched = Watched()
+    watched.at(10, slot("dead"))
+    for minute in range(3):
+        names = [f"pilot{minute}-{n}@grid" for n in range(50)]
+        slots = [slot(name, heard=1000, GLIDEIN_ToDie=T0, TotalCpus=1) for name in names]
+        masters = [master(name, heard=1000) for name in names]
+        assert watched.at(1000, *slots, *masters).value("htcondor_pool_known_cpus", standing="present") == 50
+        page = watched.at(1010, *masters)
+        assert page.by("htcondor_daemon_info", "name").keys() == {"cm", "dead"}
+    assert (verdict(page), page.series(SHUTDOWN)) == ("missing", [])
+    assert discovered(watched).keys() == {"cm", "dead"}
+
+
+def test_a_retired_machine_is_forgotten_until_it_reports_again():
+    watched = Watched()
+    watched.at(10, slot(), master())
+    page = watched.at(400, slot(), master(heard=390, Retired=True))
+    assert page.by("htcondor_machine_retired_timestamp_seconds", "machine") == {"node": T0 + 390}
+    watched.restart()
+    assert verdict(watched.at(2000)) is None
+    assert discovered(watched).keys() == {"cm"}
+
+    page = watched.at(3000, slot(heard=2990))
+    assert (verdict(page), page.series("htcondor_machine_retired_timestamp_seconds")) == ("present", [])
+
+
+def test_a_schedd_that_is_foreign_or_excluded_never_goes_missing():
+    watched = Watched()
+    watched.at(10, master("theirs", MyType="Scheduler"))
+    answer_from(watched.hub, [master("theirs", MyType="Scheduler")], T0 + 70, frozenset({"theirs"}))
+    assert watched.at(2000).series("htcondor_daemon_info", daemon="schedd") == []
 
 
 def test_the_memory_of_a_large_pool_is_small():

@@ -36,6 +36,11 @@ class Entry(NamedTuple):
     """An ad's `ClassAdLifetime` takes the place of the collector's."""
     standing: Standing = Standing.PRESENT
     left: int = 0
+    cpus: int = 0
+    """Of a startd."""
+    behind_ccb: bool = False
+    unreported: bool = False
+    """It left with a collector's restart, and so may have shut down unseen."""
 
 
 class CollectorView(NamedTuple):
@@ -65,12 +70,21 @@ class Membership:
 
     def pack(self) -> bytes:
         """Small, since the state file is written whole whenever a log has grown."""
-        return zlib.compress(msgspec.json.encode(sorted(self.entries.items())))
+        pairs = [
+            (daemon, entry if entry.behind_ccb or entry.unreported else entry[:-2])
+            for daemon, entry in sorted(self.entries.items())
+        ]
+        return zlib.compress(msgspec.json.encode(pairs))
 
     def update(self, listed: Mapping[Daemon, Entry], witness: CollectorView) -> None:
         departed = sorted(self._departed(listed, witness), key=lambda each: (each[1].standing, -each[1].left))
         awaited = sum(entry.standing is Standing.AWAITED for _, entry in departed)
         self.entries = dict(departed[: awaited + _MOST_DEPARTED]) | dict(listed)
+
+    def forget(self, is_unwanted: Callable[[Daemon, Entry], bool]) -> None:
+        self.entries = {
+            daemon: entry for daemon, entry in self.entries.items() if not is_unwanted(daemon, entry)
+        }
 
     def _departed(
         self, listed: Mapping[Daemon, Entry], witness: CollectorView
@@ -81,7 +95,8 @@ class Membership:
             if entry.standing in (Standing.PRESENT, Standing.AWAITED):
                 standing = _why_absent(daemon, entry, witness)
                 if standing is not entry.standing:
-                    entry = entry._replace(standing=standing, left=int(witness.now))
+                    unreported = Standing.AWAITED in (entry.standing, standing)
+                    entry = entry._replace(standing=standing, left=int(witness.now), unreported=unreported)
             if witness.now - entry.left <= self._retention:
                 yield daemon, entry
 

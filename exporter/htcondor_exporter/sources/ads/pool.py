@@ -11,7 +11,7 @@ from htcondor_exporter.sources.base import Delivery, Source, SourceError, Source
 from htcondor_exporter.sources.bindings.client import Budget, Client, with_retries
 from htcondor_exporter.sources.bindings.process import NoAnswerError
 from htcondor_exporter.sources.bindings.requests import QueryCollector
-from htcondor_exporter.sources.needs import Answer, PoolAds
+from htcondor_exporter.sources.needs import OWN_AD_MARK, Answer, PoolAds
 
 _OLDEST_ANSWER = 110
 """Two minutes, less a margin for an answer that takes longer than the last."""
@@ -19,6 +19,8 @@ _LISTINGS = {
     "schedd": Query("Scheduler", ("Name", "MyAddress", "Machine", "CollectorHost")),
     "negotiator": Query("Negotiator", ("Name", "MyAddress")),
 }
+_COLLECTORS = Query("Collector", ("Name", "MyAddress", "Machine", OWN_AD_MARK))
+CHILD_COLLECTOR = "child_collector"
 
 
 class PoolSource(Source):
@@ -79,10 +81,11 @@ class PoolSource(Source):
         try:
             tables = {daemon: self._ask_once(query, budget) for daemon, query in _LISTINGS.items()}
             self._foreign = self._foreign_among(tables["schedd"], budget)
+            children = self._child_collectors(budget)
         except SourceError:
             self._put_last(asked)
             raise
-        return {
+        return children | {
             (daemon, name): address
             for daemon, table in tables.items()
             for row in table
@@ -97,12 +100,25 @@ class PoolSource(Source):
             if (name := row.text("Name"))
         ]
         if strangers := self._home.strangers(schedds):
-            machines = ", ".join(sorted({json.dumps(each.machine, ensure_ascii=False) for each in strangers}))
-            masters = Query("DaemonMaster", ("Machine",), f"member(Machine, {{{machines}}})")
-            found = {row.text("Machine") or "" for row in self._ask_once(masters, budget)}
+            found = self._with_master({each.machine for each in strangers}, budget)
             self._home.learn_aliases(strangers, found)
         excluded = [each for each in schedds if self._is_excluded(each.name)]
         return frozenset(each.name for each in (*self._home.strangers(strangers), *excluded))
+
+    def _child_collectors(self, budget: Budget) -> dict[tuple[str, str], str]:
+        """The other collectors on this pool's machines, such as those of a tree that forward to this one."""
+        others = [
+            (name, row.text("Machine") or "", address)
+            for row in self._ask_once(_COLLECTORS, budget)
+            if not row.has(OWN_AD_MARK) and (name := row.text("Name")) and (address := row.text("MyAddress"))
+        ]
+        ours = self._with_master({machine for _, machine, _ in others}, budget) if others else set()
+        return {(CHILD_COLLECTOR, name): address for name, machine, address in others if machine in ours}
+
+    def _with_master(self, machines: set[str], budget: Budget) -> set[str]:
+        names = ", ".join(sorted(json.dumps(machine, ensure_ascii=False) for machine in machines))
+        masters = Query("DaemonMaster", ("Machine",), f"member(Machine, {{{names}}})")
+        return {row.text("Machine") or "" for row in self._ask_once(masters, budget)}
 
     def _naming_foreign_schedds(self, delivery: Delivery) -> Delivery:
         records = {

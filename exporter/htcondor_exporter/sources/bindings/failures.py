@@ -9,6 +9,7 @@ import socket
 from urllib.parse import urlsplit
 
 from htcondor_exporter.sources.base import Fix, FixStep, SourceError
+from htcondor_exporter.sources.bindings.tokens import flaw_of_tokens
 from htcondor_exporter.sources.fixes import START_HTCONDOR as START_HTCONDOR
 
 _UNHELPFUL = "Failed communication with collector."
@@ -38,6 +39,7 @@ _TOKEN: Fix = (
         (f"ALLOW_READ = $(ALLOW_READ) {_IDENTITY}",),
     ),
 )
+_OLD_FS: Fix = (FixStep("Upgrade it to 24.0.22, 24.12.22, 25.0.12, 25.11.1 or later, or use a token."),)
 _OR_ANOTHER_ADDRESS: Fix = (FixStep("If the address is wrong, correct COLLECTOR_HOST or --htcondor.pool."),)
 _OPEN_THE_WAY: Fix = (
     FixStep("See that the machine is up, and that no firewall stops TCP from this machine to that port."),
@@ -67,11 +69,13 @@ def explained(address: str, message: str, debug_output: str, *, is_query: bool) 
             return SourceError(f"{where} denies this to {denied['user']}")
         return _denial(where, denied["user"], clues)
     if _FS_BINDING in clues:
-        return SourceError(f"{where} is too old for the FS authentication of these bindings", _TOKEN)
+        return SourceError(
+            f"{where} is too old for the FS authentication of these bindings", _OLD_FS + _TOKEN
+        )
     if _UNAUTHENTICATED.search(clues):
         tried = ", ".join(dict.fromkeys(_TRIED.findall(clues)))
         outcome = f"{tried} failed" if tried else "the exporter has no method that it accepts"
-        return SourceError(f"{where} requires authentication, and {outcome}", _TOKEN)
+        return SourceError(f"{where} requires authentication, and {outcome}{_about_tokens()}", _TOKEN)
     if failed := _NO_CONNECTION.search(clues):
         return _no_connection(address, failed[1].strip())
     if _UNKNOWN_HOST.search(clues):
@@ -87,8 +91,7 @@ def silence(address: str, seconds: float) -> SourceError:
     """The kernel takes connections for a frozen daemon, so one tells that from a firewall or a dead host."""
     where = _endpoint(address)
     try:
-        url = urlsplit(f"//{where}")
-        socket.create_connection((url.hostname, url.port or _COLLECTOR_PORT), _CONNECT_TIMEOUT).close()
+        _connect(where)
     except ValueError:
         return SourceError(f"no answer in {seconds:g} s from {where}", _SILENT)
     except OSError as error:
@@ -96,10 +99,30 @@ def silence(address: str, seconds: float) -> SourceError:
     return SourceError(f"{where} takes connections, but gave no answer in {seconds:g} s", _SILENT)
 
 
+def takes_connections(address: str) -> bool:
+    try:
+        _connect(_endpoint(address))
+    except (ValueError, OSError):
+        return False
+    return True
+
+
+def _connect(endpoint: str) -> None:
+    url = urlsplit(f"//{endpoint}")
+    socket.create_connection((url.hostname, url.port or _COLLECTOR_PORT), _CONNECT_TIMEOUT).close()
+
+
+def _about_tokens() -> str:
+    flaw = flaw_of_tokens()
+    return f": {flaw}" if flaw else ""
+
+
 def _denial(where: str, user: str, clues: str) -> SourceError:
     our_address = _OUR_ADDRESS.search(clues)
     if not our_address and (not user or user.endswith(("@unmapped", "@unmappeduser"))):
-        return SourceError(f"{where} denies READ to a client that it cannot name", _TOKEN)
+        return SourceError(f"{where} denies READ to a client that it cannot name{_about_tokens()}", _TOKEN)
+    if our_address and (flaw := _about_tokens()):
+        return SourceError(f"{where} denies READ to unauthenticated clients{flaw}", _TOKEN)
     entry = our_address[1] if our_address else user
     step = FixStep(
         "Add this to that daemon's configuration, see that DENY_READ does not match, "

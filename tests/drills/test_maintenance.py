@@ -1,0 +1,80 @@
+"""Planned work on a site of separate hosts pages nobody. Silence has no condition to wait for."""
+
+import time
+
+import pytest
+
+from lab import VERSIONS
+from lab.site import faults
+
+SHORT_JOB = faults.SLEEPER | {"arguments": 60}
+
+
+def watch(site, minutes):
+    time.sleep(minutes * 60)
+    assert [each for each in site.alertmanager.notices if each.receiver == "htcondor-page"] == []
+    assert site.prometheus.broken_rules() == {}
+
+
+def listed(site, kind):
+    return set(site.cm.run("condor_status", f"-{kind}", "-af", "Machine", check=False).stdout.split())
+
+
+@pytest.mark.parametrize("release", VERSIONS)
+def test_central_manager_restarts(release, make_hosts, report):
+    """It does so just after the schedd's update, which is then unknown to the pool for longest."""
+    site = make_hosts("cm ap ep1", release, at_once=True)
+    site.submit(SHORT_JOB, 200)
+
+    def heard():
+        return site.cm.run("condor_status", "-schedd", "-af", "LastHeardFrom").stdout
+
+    site.wait_for(lambda: site.jobs("JobStatus == 2"), what="a running job", interval=5)
+    before = heard()
+    site.wait_for(heard, before.__ne__, what="the schedd's next update", timeout=400, interval=3)
+    began = time.time()
+    faults.restart_htcondor(site.cm)
+    site.wait_for(lambda: listed(site, "schedd"), what="the schedd to return", timeout=700, interval=10)
+    report(f"the schedd was back after {time.time() - began:.0f} s")
+
+    watch(site, max(3, 15 - (time.time() - began) / 60))
+    assert site.alertmanager.notices == []
+    assert site.prometheus.value("max_over_time(pool:htcondor_incomplete:info[1h])") == 1
+    assert site.prometheus.value("pool:htcondor_incomplete:info") is None
+
+
+def test_powered_off_after_that_restart(make_hosts, report):
+    """The withdrawal is lost, so nothing can tell this from a crash. It is a ticket, and no page."""
+    site = make_hosts("cm ep1", at_once=True)
+    faults.restart_htcondor(site.cm)
+    site.wait_for(lambda: listed(site, "negotiator"), what="the new collector")
+    site.ep1.power_off()
+    watch(site, 21)
+
+    told = {(each.name, each.labels["machine"]) for each in site.alertmanager.notices}
+    report(f"no page; tickets: {sorted(told)}")
+    assert told <= {("HTCondorHostUnreachable", site.ep1.machine)}
+
+
+def test_patch_day_in_the_worst_order(make_hosts, report):
+    """The central manager goes first and returns last, so the collector sees no withdrawal and no start."""
+    site = make_hosts("cm ap ep1 ep2", at_once=True)
+    site.submit(SHORT_JOB, 200)
+    site.wait_for(lambda: site.jobs("JobStatus == 2"), what="a running job", interval=5)
+
+    site.cm.run("systemctl", "stop", "condor", timeout=300)
+    site.ep2.run("systemctl", "stop", "condor", timeout=300)
+    watch(site, 1.5)
+    for host in (site.cm, site.ap, site.ep1):
+        host.power_off()
+    watch(site, 4)
+    site.ep2.run("systemctl", "start", "condor")
+    for host in (site.ep1, site.ap, site.cm):
+        host.power_on()
+        host.wait_until_booted()
+    watch(site, 14)
+
+    report("nothing was sent")
+    assert site.alertmanager.notices == []
+    assert listed(site, "master") == site.machines
+    assert site.jobs("JobStatus == 2")
