@@ -14,6 +14,8 @@ from lab.alertmanager import Alertmanager
 from lab.prometheus import RULE_FILES
 
 _SHORTENED_TIMER = re.compile(r"^\w+_(INTERVAL|CYCLE_DELAY) = .*\n", re.MULTILINE)
+_HOSTS = pytest.StashKey()
+_WITNESSES = '{__name__=~"ALERTS|(address|daemon|instance|machine|pool):.*:(info|timestamp)"}'
 
 
 class Site(NamedTuple):
@@ -94,6 +96,7 @@ def make_hosts(request):
         with contextlib.nullcontext() if at_once else _turn():
             site.start()
         site.monitor()
+        request.node.stash[_HOSTS] = site
         wait_until(
             lambda: site.prometheus.query("machine:htcondor_key:info"),
             lambda found: len(found) == len(site.hosts),
@@ -127,7 +130,23 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.line(f"{each.outcome:7}{name:34} {said}")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """A drill takes too long to be run again for a closer look."""
+    report = yield
+    if report.failed and report.when == "call" and (site := item.stash.get(_HOSTS, None)):
+        ends = [
+            f"--- {name}: {log}\n{text[-1500:]}"
+            for name, host in site.hosts.items()
+            for log in ("MasterLog", "StartLog")
+            if (text := host.log(log))
+        ]
+        report.sections.append(("witnesses", "\n".join([site.prometheus.history(_WITNESSES), *ends])))
+    return report
+
+
 def pytest_runtest_logreport(report):
     """Say why at once: the run has many minutes to go."""
     if report.failed:
-        print(f"\n{report.nodeid}\n{report.longreprtext[-2000:]}", flush=True)
+        sections = [text for _, text in report.sections]
+        print("", report.nodeid, report.longreprtext[-2000:], *sections, sep="\n", flush=True)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import time
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -125,6 +126,22 @@ class Prometheus(Service):
         rules = [rule for group in self.api("rules")["groups"] for rule in group["rules"]]
         return {rule["name"]: rule["lastError"] for rule in rules if rule["health"] == "err"}
 
+    def history(self, selector, seconds=3600, step=10):
+        """When each series was there, as lines that show a person why an alert did what it did."""
+        end, lines = int(time.time()), []
+        for labels, points in self.query_range(selector, end - seconds, end, step):
+            times = {when for when, _ in points}
+            firsts = sorted(when for when in times if when - step not in times)
+            lasts = sorted(when for when in times if when + step not in times)
+            spans = ", ".join(f"{_clock(a)} to {_clock(b)}" for a, b in zip(firsts, lasts, strict=True))
+            name = labels.pop("__name__", "")
+            lines.append(f"{spans}  {name} {' '.join(labels.values())}")
+        return "\n".join(sorted(lines))
+
     def _ready(self):
         assert self._keeper.running, f"Prometheus ended\n{tail(self.log_file)}"
         return http_get(f"{self.url}/-/ready")[0] == 200
+
+
+def _clock(when):
+    return time.strftime("%H:%M:%S", time.localtime(when))

@@ -8,6 +8,8 @@ groups:
     expr: |
       last_over_time(schedd:htcondor_shadow_oldest_wait_seconds:max[150s]) > 60
       and on (pool, machine) machine:htcondor_key:info
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorShadowStartDelayed", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 30s
     keep_firing_for: 2m
     labels:
@@ -15,8 +17,9 @@ groups:
     annotations:
       summary: Jobs show as running, but have no shadow.
       description: >-
-        A job of {{ $labels.schedd }} on {{ $labels.machine }} has waited {{ humanizeDuration $value }} for
-        its shadow, while its slot stands idle.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}A job of {{ $labels.schedd }} on {{ $labels.machine }} has waited
+        {{ humanizeDuration $value }} for its shadow, while its slot stands idle.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorshadowstartdelayed"
@@ -29,6 +32,9 @@ groups:
     expr: |
       last_over_time(schedd:htcondor_shadow_oldest_wait_seconds:max[150s]) > 60
       unless on (pool, machine) machine:htcondor_key:info
+      unless (group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorShadowStartDelayed", alertstate="firing", severity="critical"}) and on (pool, machine) machine:htcondor_out_of_sight:info)
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorShadowStartDelayed", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 30s
     keep_firing_for: 2m
     labels:
@@ -36,8 +42,9 @@ groups:
     annotations:
       summary: Jobs show as running, but have no shadow.
       description: >-
-        A job of {{ $labels.schedd }} on {{ $labels.machine }} has waited {{ humanizeDuration $value }} for
-        its shadow, while its slot stands idle.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}A job of {{ $labels.schedd }} on {{ $labels.machine }} has waited
+        {{ humanizeDuration $value }} for its shadow, while its slot stands idle.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorshadowstartdelayed"
@@ -75,6 +82,8 @@ groups:
         last_over_time(schedd:htcondor_schedd_timer_runs:rate5m{timer="start_shadow"}[150s])
         > ignoring (timer) 2 * last_over_time(schedd:htcondor_schedd_shadows_started:rate5m[150s])
       )
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorShadowSpawnFailing", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 1m
     keep_firing_for: 2m
     labels:
@@ -82,8 +91,9 @@ groups:
     annotations:
       summary: A schedd cannot start shadows.
       description: >-
-        The schedd on {{ $labels.machine }} has failed to start a shadow {{ $value }} times in 3 minutes.
-        The jobs look idle.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The schedd on {{ $labels.machine }} has failed to start a shadow {{
+        $value }} times in 3 minutes. The jobs look idle.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorshadowspawnfailing"
@@ -105,6 +115,9 @@ groups:
           > ignoring (timer) 2 * last_over_time(schedd:htcondor_schedd_shadows_started:rate5m[150s])
         )
       )
+      unless (group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorShadowSpawnFailing", alertstate="firing", severity="critical"}) and on (pool, machine) machine:htcondor_out_of_sight:info)
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorShadowSpawnFailing", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 3m
     keep_firing_for: 2m
     labels:
@@ -112,8 +125,9 @@ groups:
     annotations:
       summary: A schedd cannot start shadows.
       description: >-
-        The schedd on {{ $labels.machine }} has failed to start a shadow {{ $value }} times in 3 minutes.
-        The jobs look idle.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The schedd on {{ $labels.machine }} has failed to start a shadow {{
+        $value }} times in 3 minutes. The jobs look idle.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorshadowspawnfailing"
@@ -145,6 +159,8 @@ groups:
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) >= 10
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorShadowExceptions", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 2m
     keep_firing_for: 2m
     labels:
@@ -152,8 +168,9 @@ groups:
     annotations:
       summary: Shadows end with errors of their own.
       description: >-
-        About {{ $value }} shadows on {{ $labels.machine }} have failed in 10 minutes. Each costs a job its
-        run.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}About {{ $value }} shadows on {{ $labels.machine }} have failed in
+        10 minutes. Each costs a job its run.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorshadowexceptions"
@@ -170,6 +187,8 @@ groups:
         last_over_time(daemon:htcondor_duty_cycle:ratio5m{daemon="schedd"}[150s]), "schedd", "$1", "name", "(.*)"
       )) > 0.95
       and on (pool, machine) machine:htcondor_key:info
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorScheddSaturated", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 5m
     keep_firing_for: 2m
     labels:
@@ -177,8 +196,9 @@ groups:
     annotations:
       summary: A schedd has no time to spare.
       description: >-
-        The schedd {{ $labels.schedd }} on {{ $labels.machine }} is busy {{ humanizePercentage $value }} of
-        the time. Queries, submissions and job starts wait for it.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The schedd {{ $labels.schedd }} on {{ $labels.machine }} is busy {{
+        humanizePercentage $value }} of the time. Queries, submissions and job starts wait for it.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorscheddsaturated"
@@ -193,6 +213,9 @@ groups:
         last_over_time(daemon:htcondor_duty_cycle:ratio5m{daemon="schedd"}[150s]), "schedd", "$1", "name", "(.*)"
       )) > 0.95
       unless on (pool, machine) machine:htcondor_key:info
+      unless (group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorScheddSaturated", alertstate="firing", severity="critical"}) and on (pool, machine) machine:htcondor_out_of_sight:info)
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorScheddSaturated", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 5m
     keep_firing_for: 2m
     labels:
@@ -200,8 +223,9 @@ groups:
     annotations:
       summary: A schedd has no time to spare.
       description: >-
-        The schedd {{ $labels.schedd }} on {{ $labels.machine }} is busy {{ humanizePercentage $value }} of
-        the time. Queries, submissions and job starts wait for it.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The schedd {{ $labels.schedd }} on {{ $labels.machine }} is busy {{
+        humanizePercentage $value }} of the time. Queries, submissions and job starts wait for it.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorscheddsaturated"
@@ -234,6 +258,8 @@ groups:
           or last_over_time(user:htcondor_unexpected_holds:sum[150s])
         ) >= on (pool, schedd) 0.9 * schedd:htcondor_unexpected_holds:rise15m
       )
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorHoldStorm", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 2m
     keep_firing_for: 2m
     labels:
@@ -241,8 +267,9 @@ groups:
     annotations:
       summary: Many jobs are going on hold.
       description: >-
-        {{ $value }} more jobs are held on {{ $labels.schedd }} than within the last 15 minutes, for reasons
-        that their owners did not ask for.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $value }} more jobs are held on {{ $labels.schedd }} than within
+        the last 15 minutes, for reasons that their owners did not ask for.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorholdstorm"
@@ -265,6 +292,9 @@ groups:
           ) >= on (pool, schedd) 0.9 * schedd:htcondor_unexpected_holds:rise15m
         )
       )
+      unless (group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorHoldStorm", alertstate="firing", severity="critical"}) and on (pool, machine) machine:htcondor_out_of_sight:info)
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorHoldStorm", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 2m
     keep_firing_for: 2m
     labels:
@@ -272,8 +302,9 @@ groups:
     annotations:
       summary: Many jobs are going on hold.
       description: >-
-        {{ $value }} more jobs are held on {{ $labels.schedd }} than within the last 15 minutes, for reasons
-        that their owners did not ask for.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $value }} more jobs are held on {{ $labels.schedd }} than within
+        the last 15 minutes, for reasons that their owners did not ask for.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorholdstorm"
@@ -285,6 +316,8 @@ groups:
   - alert: HTCondorJobsLooping
     expr: |
       last_over_time(schedd:htcondor_looping_jobs:max[150s]) >= 1
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorJobsLooping", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 5m
     keep_firing_for: 2m
     labels:
@@ -292,8 +325,9 @@ groups:
     annotations:
       summary: Jobs are held or restarted again and again.
       description: >-
-        {{ $value }} job(s) of {{ $labels.schedd }} on {{ $labels.machine }} have been {{ $labels.cause }}
-        many times.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $value }} job(s) of {{ $labels.schedd }} on {{ $labels.machine
+        }} have been {{ $labels.cause }} many times.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorjobslooping"
@@ -320,6 +354,8 @@ groups:
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) >= 60
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorJobConnectFailing", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 1m
     keep_firing_for: 2m
     labels:
@@ -327,7 +363,9 @@ groups:
     annotations:
       summary: Something keeps trying to connect to a job that does not run.
       description: >-
-        SchedLog on {{ $labels.machine }} has had {{ $value }} GET_JOB_CONNECT_INFO failures in 5 minutes.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}SchedLog on {{ $labels.machine }} has had {{ $value }}
+        GET_JOB_CONNECT_INFO failures in 5 minutes.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorjobconnectfailing"
@@ -356,6 +394,8 @@ groups:
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
       ) > 0
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorDagmanKilled", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 0s
     keep_firing_for: 2m
     labels:
@@ -363,8 +403,9 @@ groups:
     annotations:
       summary: A signal has killed a DAGMan.
       description: >-
-        Signal {{ $labels.signal }} has killed {{ $value }} DAGMan process(es) of {{ $labels.schedd }} on {{
-        $labels.machine }} in 10 minutes.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}Signal {{ $labels.signal }} has killed {{ $value }} DAGMan
+        process(es) of {{ $labels.schedd }} on {{ $labels.machine }} in 10 minutes.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondordagmankilled"
@@ -378,6 +419,8 @@ groups:
   - alert: HTCondorDagStalled
     expr: |
       last_over_time(schedd:htcondor_dags_stalled:max[150s]) > 0
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorDagStalled", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 5m
     keep_firing_for: 2m
     labels:
@@ -385,8 +428,9 @@ groups:
     annotations:
       summary: A DAG makes no progress.
       description: >-
-        {{ $value }} DAG(s) of {{ $labels.schedd }} on {{ $labels.machine }} stand still: {{ $labels.reason
-        }}.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $value }} DAG(s) of {{ $labels.schedd }} on {{ $labels.machine
+        }} stand still: {{ $labels.reason }}.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondordagstalled"

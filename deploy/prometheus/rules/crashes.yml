@@ -65,7 +65,9 @@ groups:
         {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
         until it is seen again.{{ else }}The {{ $labels.daemon }} on {{ $labels.machine }} has crashed {{
         $value }} time(s) in 5 minutes.{{ end }}
-      runbook_url: docs/runbooks.md#htcondordaemoncrashed
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemoncrashed"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -90,7 +92,9 @@ groups:
         {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
         until it is seen again.{{ else }}The {{ $labels.daemon }} on {{ $labels.machine }} has crashed {{
         $value }} time(s) in 5 minutes.{{ end }}
-      runbook_url: docs/runbooks.md#htcondordaemoncrashed
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemoncrashed"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -112,7 +116,9 @@ groups:
       summary: A daemon has crashed.
       description: >-
         {{ $value }} machines have had a daemon crash.
-      runbook_url: docs/runbooks.md#htcondordaemoncrashed
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemoncrashed"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -134,7 +140,9 @@ groups:
         {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
         until it is seen again.{{ else }}The {{ $labels.daemon }} on {{ $labels.machine }} has crashed {{
         $value }} times in 15 minutes.{{ end }}
-      runbook_url: docs/runbooks.md#htcondordaemoncrashlooping
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemoncrashlooping"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -159,7 +167,9 @@ groups:
         {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
         until it is seen again.{{ else }}The {{ $labels.daemon }} on {{ $labels.machine }} has crashed {{
         $value }} times in 15 minutes.{{ end }}
-      runbook_url: docs/runbooks.md#htcondordaemoncrashlooping
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemoncrashlooping"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -181,7 +191,9 @@ groups:
       summary: A daemon keeps crashing.
       description: >-
         {{ $value }} machines have a daemon that keeps crashing.
-      runbook_url: docs/runbooks.md#htcondordaemoncrashlooping
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondordaemoncrashlooping"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -218,7 +230,9 @@ groups:
         {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
         until it is seen again.{{ else }}{{ $labels.log }} on {{ $labels.machine }} has had {{ $value }}
         line(s) of the kind {{ $labels.event }} in 10 minutes.{{ end }}
-      runbook_url: docs/runbooks.md#htcondorfatallogmessage
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorfatallogmessage"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
@@ -256,7 +270,9 @@ groups:
         {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
         until it is seen again.{{ else }}{{ $labels.log }} on {{ $labels.machine }} has had {{ $value }}
         failed authentications and denials in 10 minutes.{{ end }}
-      runbook_url: docs/runbooks.md#htcondorauthenticationfailing
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorauthenticationfailing"
       dashboard_url: "http://localhost:3000/d/htcondor-pool?\
         {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\

@@ -42,6 +42,8 @@ groups:
         or machine:htcondor_hook_misconfigured:max{hook=~".*prepare_job.*"}
           and on (pool) last_over_time(schedd:htcondor_held_jobs:max{reason=~"hook_.*"}[150s]) > 0
       )
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorHookFailing", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 1m
     keep_firing_for: 2m
     labels:
@@ -49,8 +51,10 @@ groups:
     annotations:
       summary: A job hook keeps failing, or cannot run.
       description: >-
-        The {{ $labels.hook }} hook on {{ $labels.machine }} {{ if $value }}has failed {{ $value }} times in
-        10 minutes{{ else }}names a file that HTCondor cannot run{{ end }}.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The {{ $labels.hook }} hook on {{ $labels.machine }} {{ if $value
+        }}has failed {{ $value }} times in 10 minutes{{ else }}names a file that HTCondor cannot run{{ end
+        }}.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorhookfailing"
@@ -80,6 +84,9 @@ groups:
             and on (pool) last_over_time(schedd:htcondor_held_jobs:max{reason=~"hook_.*"}[150s]) > 0
         )
       )
+      unless (group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorHookFailing", alertstate="firing", severity="critical"}) and on (pool, machine) machine:htcondor_out_of_sight:info)
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorHookFailing", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 1m
     keep_firing_for: 2m
     labels:
@@ -87,8 +94,10 @@ groups:
     annotations:
       summary: A job hook keeps failing, or cannot run.
       description: >-
-        The {{ $labels.hook }} hook on {{ $labels.machine }} {{ if $value }}has failed {{ $value }} times in
-        10 minutes{{ else }}names a file that HTCondor cannot run{{ end }}.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The {{ $labels.hook }} hook on {{ $labels.machine }} {{ if $value
+        }}has failed {{ $value }} times in 10 minutes{{ else }}names a file that HTCondor cannot run{{ end
+        }}.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorhookfailing"
@@ -139,6 +148,8 @@ groups:
     expr: |
       machine:htcondor_hook_running_seconds:max > 120
       and on (pool, machine) machine:htcondor_key:info
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorHookHung", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 30s
     keep_firing_for: 2m
     labels:
@@ -146,8 +157,9 @@ groups:
     annotations:
       summary: A job hook does not return.
       description: >-
-        The {{ $labels.hook }} hook on {{ $labels.machine }} has run for {{ humanizeDuration $value }}.
-        HTCondor waits for it without end, and logs nothing.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The {{ $labels.hook }} hook on {{ $labels.machine }} has run for {{
+        humanizeDuration $value }}. HTCondor waits for it without end, and logs nothing.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorhookhung"
@@ -162,6 +174,9 @@ groups:
     expr: |
       machine:htcondor_hook_running_seconds:max > 120
       unless on (pool, machine) machine:htcondor_key:info
+      unless (group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorHookHung", alertstate="firing", severity="critical"}) and on (pool, machine) machine:htcondor_out_of_sight:info)
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorHookHung", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 30s
     keep_firing_for: 2m
     labels:
@@ -169,8 +184,9 @@ groups:
     annotations:
       summary: A job hook does not return.
       description: >-
-        The {{ $labels.hook }} hook on {{ $labels.machine }} has run for {{ humanizeDuration $value }}.
-        HTCondor waits for it without end, and logs nothing.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The {{ $labels.hook }} hook on {{ $labels.machine }} has run for {{
+        humanizeDuration $value }}. HTCondor waits for it without end, and logs nothing.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorhookhung"
@@ -207,6 +223,8 @@ groups:
     expr: |
       min by (pool, machine, mode) (last_over_time(htcondor_canary_success{job="htcondor"}[150s])) == 0
       and on (pool, machine) machine:htcondor_key:info
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorCanaryFailing", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 1m
     keep_firing_for: 2m
     labels:
@@ -214,7 +232,9 @@ groups:
     annotations:
       summary: A test job fails on a machine.
       description: >-
-        The last canary on {{ $labels.machine }}, in {{ $labels.mode }} mode, failed or lost its output.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The last canary on {{ $labels.machine }}, in {{ $labels.mode }}
+        mode, failed or lost its output.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorcanaryfailing"
@@ -229,6 +249,9 @@ groups:
     expr: |
       min by (pool, machine, mode) (last_over_time(htcondor_canary_success{job="htcondor"}[150s])) == 0
       unless on (pool, machine) machine:htcondor_key:info
+      unless (group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorCanaryFailing", alertstate="firing", severity="critical"}) and on (pool, machine) machine:htcondor_out_of_sight:info)
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorCanaryFailing", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 1m
     keep_firing_for: 2m
     labels:
@@ -236,7 +259,9 @@ groups:
     annotations:
       summary: A test job fails on a machine.
       description: >-
-        The last canary on {{ $labels.machine }}, in {{ $labels.mode }} mode, failed or lost its output.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The last canary on {{ $labels.machine }}, in {{ $labels.mode }}
+        mode, failed or lost its output.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorcanaryfailing"
@@ -273,6 +298,8 @@ groups:
     expr: |
       max by (pool, machine) (last_over_time(htcondor_machine_suspect_runs{job="htcondor", symptom=~"failing|interrupted"}[150s]))
       and on (pool, machine) machine:htcondor_key:info
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorMachineBlackHole", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 30s
     keep_firing_for: 2m
     labels:
@@ -280,8 +307,9 @@ groups:
     annotations:
       summary: Jobs fail on one machine, and succeed on its peers.
       description: >-
-        {{ $value }} runs in a row have failed, or could not start, on {{ $labels.machine }}, while like
-        jobs did well elsewhere.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $value }} runs in a row have failed, or could not start, on {{
+        $labels.machine }}, while like jobs did well elsewhere.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondormachineblackhole"
@@ -296,6 +324,9 @@ groups:
     expr: |
       max by (pool, machine) (last_over_time(htcondor_machine_suspect_runs{job="htcondor", symptom=~"failing|interrupted"}[150s]))
       unless on (pool, machine) machine:htcondor_key:info
+      unless (group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorMachineBlackHole", alertstate="firing", severity="critical"}) and on (pool, machine) machine:htcondor_out_of_sight:info)
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorMachineBlackHole", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 30s
     keep_firing_for: 2m
     labels:
@@ -303,8 +334,9 @@ groups:
     annotations:
       summary: Jobs fail on one machine, and succeed on its peers.
       description: >-
-        {{ $value }} runs in a row have failed, or could not start, on {{ $labels.machine }}, while like
-        jobs did well elsewhere.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $value }} runs in a row have failed, or could not start, on {{
+        $labels.machine }}, while like jobs did well elsewhere.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondormachineblackhole"
@@ -341,6 +373,8 @@ groups:
     expr: |
       max by (pool, machine) (last_over_time(htcondor_machine_suspect_runs{job="htcondor", symptom=~"empty_output"}[150s]))
       and on (pool, machine) machine:htcondor_key:info
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorMachineEmptyOutput", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 30s
     keep_firing_for: 2m
     labels:
@@ -348,8 +382,9 @@ groups:
     annotations:
       summary: Jobs succeed with no output on one machine.
       description: >-
-        {{ $value }} runs in a row have exited 0 with no output on {{ $labels.machine }}, while like jobs
-        had output elsewhere.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $value }} runs in a row have exited 0 with no output on {{
+        $labels.machine }}, while like jobs had output elsewhere.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondormachineemptyoutput"
@@ -364,6 +399,9 @@ groups:
     expr: |
       max by (pool, machine) (last_over_time(htcondor_machine_suspect_runs{job="htcondor", symptom=~"empty_output"}[150s]))
       unless on (pool, machine) machine:htcondor_key:info
+      unless (group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorMachineEmptyOutput", alertstate="firing", severity="critical"}) and on (pool, machine) machine:htcondor_out_of_sight:info)
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorMachineEmptyOutput", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 30s
     keep_firing_for: 2m
     labels:
@@ -371,8 +409,9 @@ groups:
     annotations:
       summary: Jobs succeed with no output on one machine.
       description: >-
-        {{ $value }} runs in a row have exited 0 with no output on {{ $labels.machine }}, while like jobs
-        had output elsewhere.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $value }} runs in a row have exited 0 with no output on {{
+        $labels.machine }}, while like jobs had output elsewhere.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondormachineemptyoutput"
@@ -409,6 +448,8 @@ groups:
   - alert: HTCondorMachineUnfit
     expr: |
       max by (pool, machine, condition) (last_over_time(htcondor_machine_unfit{job="htcondor"}[150s]))
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorMachineUnfit", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 10m
     keep_firing_for: 2m
     labels:
@@ -416,8 +457,10 @@ groups:
     annotations:
       summary: HTCondor keeps jobs off a machine that is broken or unhealthy.
       description: >-
-        {{ $labels.machine }} {{ if eq $labels.condition `broken` }}has taken broken slots out of service{{
-        else }}fails its health checks, and takes no jobs{{ end }}.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $labels.machine }} {{ if eq $labels.condition `broken` }}has
+        taken broken slots out of service{{ else }}fails its health checks, and takes no jobs{{ end }}.{{
+        end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondormachineunfit"

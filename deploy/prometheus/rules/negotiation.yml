@@ -65,6 +65,8 @@ groups:
       )
       and on (pool) max_over_time(address:htcondor_central_manager_up:max[150s]) == 1
       unless on (pool) pool:htcondor_incomplete:info
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorNegotiatorStalled", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 2m
     keep_firing_for: 2m
     labels:
@@ -72,8 +74,10 @@ groups:
     annotations:
       summary: A negotiator has stopped matching jobs.
       description: >-
-        The negotiator {{ $labels.negotiator }} on {{ $labels.machine }} has not run a cycle for over 300
-        seconds. The jobs that it serves start only on slots that their owners hold already.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The negotiator {{ $labels.negotiator }} on {{ $labels.machine }}
+        has not run a cycle for over 300 seconds. The jobs that it serves start only on slots that their
+        owners hold already.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondornegotiatorstalled"
@@ -172,6 +176,8 @@ groups:
   - alert: HTCondorJobsNotNegotiated
     expr: |
       schedd:htcondor_unnegotiated_jobs:max
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 4m
     keep_firing_for: 2m
     labels:
@@ -179,8 +185,10 @@ groups:
     annotations:
       summary: Idle jobs are never considered by the negotiator.
       description: >-
-        {{ $value }} idle job(s) of {{ $labels.schedd }} on {{ $labels.machine }} need a match, but no
-        negotiator has asked for any of them in over 4 minutes.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $value }} idle job(s) of {{ $labels.schedd }} on {{
+        $labels.machine }} need a match, but no negotiator has asked for any of them in over 4 minutes.{{
+        end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorjobsnotnegotiated"
@@ -193,6 +201,8 @@ groups:
     expr: |
       schedd:htcondor_overlooked_jobs:max
       unless on (pool, schedd) ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical"}
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 5m
     keep_firing_for: 2m
     labels:
@@ -200,8 +210,10 @@ groups:
     annotations:
       summary: Idle jobs are not considered by the negotiator, perhaps for a good reason.
       description: >-
-        {{ $value }} idle job(s) of {{ $labels.schedd }} on {{ $labels.machine }} need a match, but no
-        negotiator has asked for any of them in over 5 minutes. A limit may explain it.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $value }} idle job(s) of {{ $labels.schedd }} on {{
+        $labels.machine }} need a match, but no negotiator has asked for any of them in over 5 minutes. A
+        limit may explain it.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorjobsnotnegotiated"
@@ -213,6 +225,8 @@ groups:
   - alert: HTCondorMatchmakingCurbed
     expr: |
       schedd:htcondor_unrequested_jobs:max and on (pool, schedd) max_over_time(schedd:htcondor_schedd_matchmaking_curbed:max[3m]) == 1
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorMatchmakingCurbed", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 5m
     keep_firing_for: 2m
     labels:
@@ -220,8 +234,10 @@ groups:
     annotations:
       summary: A schedd has stopped asking for slots, to protect itself.
       description: >-
-        {{ $value }} idle job(s) of {{ $labels.schedd }} on {{ $labels.machine }} have not been offered to
-        the negotiator for over 5 minutes, since the schedd's CURB_MATCHMAKING is true.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $value }} idle job(s) of {{ $labels.schedd }} on {{
+        $labels.machine }} have not been offered to the negotiator for over 5 minutes, since the schedd's
+        CURB_MATCHMAKING is true.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondormatchmakingcurbed"

@@ -59,6 +59,7 @@ groups:
       or label_replace(group by (pool) ({job="htcondor", exported_signal!=""}), "label", "signal", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_slot_type!=""}), "label", "slot_type", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_source!=""}), "label", "source", "", "")
+      or label_replace(group by (pool) ({job="htcondor", exported_standing!=""}), "label", "standing", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_state!=""}), "label", "state", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_status!=""}), "label", "status", "", "")
       or label_replace(group by (pool) ({job="htcondor", exported_submitter!=""}), "label", "submitter", "", "")
@@ -73,6 +74,8 @@ groups:
   - alert: HTCondorTargetLabelCollides
     expr: |
       last_over_time(label:htcondor_overwritten:info[150s])
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorTargetLabelCollides", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 2m
     keep_firing_for: 2m
     labels:
@@ -80,8 +83,10 @@ groups:
     annotations:
       summary: A target label overwrites one of the exporter's labels.
       description: >-
-        Prometheus gives the exporters' targets the label {{ $labels.label }}, which their metrics have too.
-        Totals and alerts that use it are wrong until the target label is renamed or dropped.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}Prometheus gives the exporters' targets the label {{ $labels.label
+        }}, which their metrics have too. Totals and alerts that use it are wrong until the target label is
+        renamed or dropped.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondortargetlabelcollides"
@@ -97,6 +102,8 @@ groups:
         increase(prometheus_rule_evaluation_failures_total{rule_group=~".*;htcondor-.+"}[3m]) > 0,
         "rule_group", "$1", "rule_group", ".*;(.+)"
       ))
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorRuleFailing", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 4m
     keep_firing_for: 2m
     labels:
@@ -104,8 +111,9 @@ groups:
     annotations:
       summary: Prometheus cannot evaluate one of the HTCondor rules.
       description: >-
-        A rule of the group {{ $labels.rule_group }} keeps failing in the Prometheus at {{ $labels.instance
-        }}. Alerts that rest on it cannot fire.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}A rule of the group {{ $labels.rule_group }} keeps failing in the
+        Prometheus at {{ $labels.instance }}. Alerts that rest on it cannot fire.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorrulefailing"
@@ -120,6 +128,8 @@ groups:
         increase(prometheus_rule_group_iterations_missed_total{rule_group=~".*;htcondor-.+"}[5m]) > 0,
         "rule_group", "$1", "rule_group", ".*;(.+)"
       ))
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorRulesSlow", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 6m
     keep_firing_for: 2m
     labels:
@@ -127,8 +137,10 @@ groups:
     annotations:
       summary: Prometheus cannot keep up with the HTCondor rules.
       description: >-
-        The group {{ $labels.rule_group }} takes longer than its interval in the Prometheus at {{
-        $labels.instance }}. Alerts come late, and the recorded hours are too low.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The group {{ $labels.rule_group }} takes longer than its interval
+        in the Prometheus at {{ $labels.instance }}. Alerts come late, and the recorded hours are too low.{{
+        end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorrulesslow"

@@ -15,6 +15,8 @@ groups:
     expr: |
       last_over_time(machine:htcondor_open_fds:ratio[150s]) > 0.7
       and on (pool, machine) machine:htcondor_key:info
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorFileDescriptorsHigh", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 1m
     keep_firing_for: 2m
     labels:
@@ -22,8 +24,10 @@ groups:
     annotations:
       summary: A daemon is running out of file descriptors.
       description: >-
-        The {{ $labels.daemon }} on {{ $labels.machine }} has {{ humanizePercentage $value }} of its file
-        descriptors open. At 80% it silently stops taking on work.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The {{ $labels.daemon }} on {{ $labels.machine }} has {{
+        humanizePercentage $value }} of its file descriptors open. At 80% it silently stops taking on
+        work.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorfiledescriptorshigh"
@@ -36,6 +40,9 @@ groups:
     expr: |
       last_over_time(machine:htcondor_open_fds:ratio[150s]) > 0.7
       unless on (pool, machine) machine:htcondor_key:info
+      unless (group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorFileDescriptorsHigh", alertstate="firing", severity="critical"}) and on (pool, machine) machine:htcondor_out_of_sight:info)
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorFileDescriptorsHigh", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 1m
     keep_firing_for: 2m
     labels:
@@ -43,8 +50,10 @@ groups:
     annotations:
       summary: A daemon is running out of file descriptors.
       description: >-
-        The {{ $labels.daemon }} on {{ $labels.machine }} has {{ humanizePercentage $value }} of its file
-        descriptors open. At 80% it silently stops taking on work.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The {{ $labels.daemon }} on {{ $labels.machine }} has {{
+        humanizePercentage $value }} of its file descriptors open. At 80% it silently stops taking on
+        work.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorfiledescriptorshigh"
@@ -92,6 +101,8 @@ groups:
     expr: |
       machine:htcondor_filling_directory_free_bytes:min
       and on (pool, machine) machine:htcondor_key:info
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorDiskFilling", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 1m
     keep_firing_for: 2m
     labels:
@@ -99,8 +110,10 @@ groups:
     annotations:
       summary: A disk that HTCondor writes to is nearly full.
       description: >-
-        The file system under the {{ $labels.directory }} directory of {{ $labels.machine }} is running out
-        of room or of inodes: {{ humanize1024 $value }}B are free.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The file system under the {{ $labels.directory }} directory of {{
+        $labels.machine }} is running out of room or of inodes: {{ humanize1024 $value }}B are free.{{ end
+        }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondordiskfilling"
@@ -113,6 +126,9 @@ groups:
     expr: |
       machine:htcondor_filling_directory_free_bytes:min
       unless on (pool, machine) machine:htcondor_key:info
+      unless (group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorDiskFilling", alertstate="firing", severity="critical"}) and on (pool, machine) machine:htcondor_out_of_sight:info)
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorDiskFilling", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 1m
     keep_firing_for: 2m
     labels:
@@ -120,8 +136,10 @@ groups:
     annotations:
       summary: A disk that HTCondor writes to is nearly full.
       description: >-
-        The file system under the {{ $labels.directory }} directory of {{ $labels.machine }} is running out
-        of room or of inodes: {{ humanize1024 $value }}B are free.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The file system under the {{ $labels.directory }} directory of {{
+        $labels.machine }} is running out of room or of inodes: {{ humanize1024 $value }}B are free.{{ end
+        }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondordiskfilling"
@@ -175,6 +193,8 @@ groups:
     expr: |
       machine:htcondor_log_rotations:increase3m >= 10
       and on (pool, machine) machine:htcondor_key:info
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorLogRotationStorm", alertstate="firing", severity="critical", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 1m
     keep_firing_for: 2m
     labels:
@@ -182,8 +202,9 @@ groups:
     annotations:
       summary: A log rotates every few seconds.
       description: >-
-        {{ $labels.log }} on {{ $labels.machine }} has rotated {{ $value }} times in 3 minutes, so it no
-        longer shows what went wrong.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $labels.log }} on {{ $labels.machine }} has rotated {{ $value }}
+        times in 3 minutes, so it no longer shows what went wrong.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorlogrotationstorm"
@@ -198,6 +219,9 @@ groups:
     expr: |
       machine:htcondor_log_rotations:increase3m >= 10
       unless on (pool, machine) machine:htcondor_key:info
+      unless (group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorLogRotationStorm", alertstate="firing", severity="critical"}) and on (pool, machine) machine:htcondor_out_of_sight:info)
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorLogRotationStorm", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 1m
     keep_firing_for: 2m
     labels:
@@ -205,8 +229,9 @@ groups:
     annotations:
       summary: A log rotates every few seconds.
       description: >-
-        {{ $labels.log }} on {{ $labels.machine }} has rotated {{ $value }} times in 3 minutes, so it no
-        longer shows what went wrong.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $labels.log }} on {{ $labels.machine }} has rotated {{ $value }}
+        times in 3 minutes, so it no longer shows what went wrong.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorlogrotationstorm"
@@ -283,6 +308,8 @@ groups:
         ) >= 10,
         "daemon", "collector", "", ""
       )
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorWorkersExhausted", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
     for: 3m
     keep_firing_for: 2m
     labels:
@@ -290,8 +317,10 @@ groups:
     annotations:
       summary: A daemon has no query worker to spare.
       description: >-
-        The {{ $labels.daemon }} on {{ $labels.machine }} has had all of its query workers busy for 3
-        minutes, or has turned queries away: {{ $value }} workers, or queries in 5 minutes.
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}The {{ $labels.daemon }} on {{ $labels.machine }} has had all of
+        its query workers busy for 3 minutes, or has turned queries away: {{ $value }} workers, or queries
+        in 5 minutes.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorworkersexhausted"
