@@ -47,6 +47,7 @@ thresholds:
   holds_in_15m: 50
   looping_jobs: 1
   job_connect_failures_in_5m: 60
+  endpoint_failing_users: 3
 
   # Keep the first above NEGOTIATOR_INTERVAL, and the second above NEGOTIATOR_MAX_TIME_PER_CYCLE.
   negotiator_pause_seconds: 300

@@ -187,8 +187,8 @@ def check_rules(version, pools, checks, *, alerts=(), step=30, rule_files=RULE_F
     folder = public_folder("rules")
     try:
         files = [shutil.copyfile(path, folder / path.name).name for path in rule_files]
-        first = ["hosts", "merged", "exporter"]
-        order = [*first, *(path.stem for path in rule_files if path.stem not in first)]
+        stems = [path.stem for path in rule_files]
+        order = dict.fromkeys([*(each for each in ("hosts", "merged", "exporter") if each in stems), *stems])
         plan = {
             "rule_files": files,
             "evaluation_interval": f"{step}s",

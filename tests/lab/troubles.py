@@ -59,6 +59,7 @@ def just_under_every_threshold(pool):
     pool.set("cm", "daemon_missed_updates", 2, daemon="master", name="node1")
     pool.add_daemon("master", "node1")
     pool.of_schedd("shadow_oldest_wait_seconds", 55)
+    pool.set("ap", "transfer_endpoint_failing_users", 2, **SCHEDD, endpoint="https://data")
     pool.of_schedd("looping_jobs", 0, cause="held")
     pool.of_schedd("dags_stalled", 0, reason="held_jobs")
     logs(pool, "ap", "exception", grows(5), log="ShadowLog")
@@ -468,6 +469,11 @@ def killed_dagman(pool):
 def stuck_work(pool):
     pool.of_schedd("dags_stalled", turns(0, 1), reason="held_jobs")
     pool.of_schedd("looping_jobs", turns(0, 4), cause="held")
+
+
+@raises("TransferEndpointFailing warning ap", minutes=6.5)
+def server_that_fails_transfers(pool):
+    pool.set("ap", "transfer_endpoint_failing_users", turns(None, 3), **SCHEDD, endpoint="https://data")
 
 
 @raises("LogRotationStorm critical ap", "JobConnectFailing warning ap")

@@ -32,6 +32,10 @@ NO_CANARY, NO_GPU = "the canary is off by default", "the pool has no GPU"
 EMPTY = {
     ("pool", "GPUs in use"): NO_GPU,
     ("capacity", "GPUs in use"): NO_GPU,
+    **{
+        ("hours", title): NO_GPU
+        for title in ("GPU used", "Unused GPUs", "GPU jobs: median wait", "GPU jobs: 9 in 10 within")
+    },
     ("execute-points", "Canaries failing"): NO_CANARY,
     ("execute-points", "Where the canary fails"): NO_CANARY,
     ("execute-points", "Machines that the canary has judged"): NO_CANARY,
@@ -82,7 +86,7 @@ def prometheus(make_module_prometheus, pool, exporter, tmp_path_factory):
 
     pool.submit({"executable": "/bin/sleep", "arguments": 3600, "accounting_group": "physics"}, 2)
     pool.submit({"executable": "/bin/true", "requirements": "TARGET.HasUnicorn"}, 3, user="bob")
-    pool.submit({"executable": "/bin/true"})
+    pool.submit({"executable": "/bin/sleep", "arguments": 6})
     return prometheus
 
 
@@ -161,7 +165,7 @@ def test_without_its_exporter_nothing_about_a_pool_is_green(prometheus, exporter
     def green():
         return [
             (name, panel["title"])
-            for name in DASHBOARDS.keys() - {"capacity"}
+            for name in DASHBOARDS.keys() - {"capacity", "hours"}
             for panel in panels(name)
             if panel["type"] != "timeseries"
             and panel["title"] not in ("Critical alerts", "Warnings", "Firing alerts")

@@ -250,6 +250,13 @@ groups:
         * on (pool, instance, schedd) group_left (machine) instance:htcondor_schedd_reporter:info
       )
 
+  - record: schedd:htcondor_transfer_endpoint_failing_users:max
+    expr: |
+      max by (pool, schedd, endpoint, machine) (
+        htcondor_transfer_endpoint_failing_users{job="htcondor"}
+        * on (pool, instance, schedd) group_left (machine) instance:htcondor_schedd_reporter:info
+      )
+
   - record: pool:htcondor_machines:max
     expr: |
       max by (pool, state) (
@@ -302,6 +309,12 @@ groups:
     expr: |
       max by (pool, group) (
         htcondor_group_slot_gpus{job="htcondor"}
+      )
+
+  - record: pool:htcondor_user_claimed_gpus:max
+    expr: |
+      max by (pool, user, use) (
+        htcondor_user_claimed_gpus{job="htcondor"}
       )
 
   - record: pool:htcondor_group_cpus_used:max

@@ -129,7 +129,7 @@ def test_the_json_is_current(tmp_path):
         {path.name: path.read_text() for path in folder.iterdir()}
         for folder in (tmp_path / "grafana/dashboards", ROOT / "grafana/dashboards")
     )
-    assert len(made) == 7
+    assert len(made) == 8
     assert [name for name in made | committed if made.get(name) != committed.get(name)] == [], (
         "run `make dashboards`"
     )
@@ -185,7 +185,8 @@ def test_variables_offer_labels_that_exist(name):
             assert (variable["multi"], variable["includeAll"], variable["refresh"]) == (True, True, 2)
             series = re.fullmatch(rf"label_values\((.*), {label}\)", variable["query"])[1]
             assert label in labels(promql.parse(filled(name, series)))
-            assert any(f"${label}" in target["expr"] for _, target in queries(name)) or name == "capacity"
+            is_used = any(f"${label}" in target["expr"] for _, target in queries(name))
+            assert is_used or (name in ("capacity", "hours") and label in ("job", "instance"))
 
 
 @each_dashboard

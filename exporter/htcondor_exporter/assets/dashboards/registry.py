@@ -8,12 +8,13 @@ from htcondor_exporter.assets.dashboards import (
     central_manager,
     execute_points,
     exporter,
+    hours,
     pool,
     users,
 )
 from htcondor_exporter.assets.dashboards.site import Site
 
-_MODULES = (pool, access_point, execute_points, central_manager, users, capacity, exporter)
+_MODULES = (pool, access_point, execute_points, central_manager, users, capacity, hours, exporter)
 
 
 def render_dashboards(site: Site) -> dict[str, str]:
