@@ -45,6 +45,15 @@ def empty_state() -> State:
     return State(FORMAT_VERSION)
 
 
+def _sync_folder(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network file systems cannot.
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 class StateFile:
     """`state.json` is a whole state, and its journal holds the changes since."""
 
@@ -105,6 +114,8 @@ class StateFile:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(self.path)
+        # Or a power cut could bring back the last whole state, without its journal.
+        _sync_folder(self.path.parent)
         self._journal.start_after(content)
 
     def _claim(self) -> None:

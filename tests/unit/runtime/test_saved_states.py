@@ -37,6 +37,9 @@ def test_counters_and_memories_are_kept(saved, hub):
         assert any(served[name].values())
     for name in before:
         part = hub.state().collectors[name]
+        kept = json.loads(bytes(part.counters))
+        for metric, counters in before[name]["counters"].items():
+            assert [each for each in counters if each not in kept[metric]] == [], metric
         assert json.loads(bytes(part.memory)).items() >= before[name]["memory"].items(), name
 
 
