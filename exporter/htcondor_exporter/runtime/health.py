@@ -110,9 +110,9 @@ def _liveness(watch: Supervisor) -> Iterator[Sample]:
 
 def _ages(hub: Hub, now: float) -> Iterator[Sample]:
     for hosted in hub.collectors:
-        for (need, key), (received, limit) in hosted.answer_times.items():
+        for (need, key), (asked_at, limit) in hosted.answer_times.items():
             labels = (*key, hosted.query_names[need])
-            yield own.ANSWER_AGE(int(now - received), *labels)
+            yield own.ANSWER_AGE(int(now - asked_at), *labels)
             yield own.ANSWER_AGE_LIMIT(limit, *labels)
 
 

@@ -23,7 +23,7 @@ _Origin = tuple[Need[Any], SourceKey]
 
 
 class AnswerTime(NamedTuple):
-    received: float
+    asked_at: float
     """On the monotonic clock."""
     age_limit: float
 
@@ -59,7 +59,13 @@ class HostedCollector:
         return (options, caps) == (self._context.options, self._caps)
 
     def handle(
-        self, need: Need[Any], key: SourceKey, record: object, now: float, age_limit: float | None = None
+        self,
+        need: Need[Any],
+        key: SourceKey,
+        record: object,
+        now: float,
+        age_limit: float | None = None,
+        age: float = 0,
     ) -> bool:
         """Hand over a record, or the `SourceError` that came in its place. False if the collector raised."""
         subscription, origin = self.subscriptions[need], (need, key)
@@ -83,7 +89,7 @@ class HostedCollector:
         self.errors[origin] = None
         self.reasons.pop(origin, None)
         if age_limit is not None:
-            self.answer_times[origin] = AnswerTime(time.monotonic(), age_limit)
+            self.answer_times[origin] = AnswerTime(time.monotonic() - age, age_limit)
         return True
 
     def too_old(self) -> list[tuple[_Origin, float]]:
@@ -91,8 +97,8 @@ class HostedCollector:
         now = time.monotonic()
         return [
             (origin, limit)
-            for origin, (received, limit) in self.answer_times.items()
-            if now - received > limit and origin not in self.reasons
+            for origin, (asked_at, limit) in self.answer_times.items()
+            if now - asked_at > limit and origin not in self.reasons
         ]
 
     def forget(self, need: Need[Any], key: SourceKey) -> None:

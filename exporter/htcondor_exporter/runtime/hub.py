@@ -113,14 +113,16 @@ class Hub:
         with self.lock:
             return need.queries(daemon_name) if callable(need.queries) else need.queries
 
-    def deliver(self, key: SourceKey, delivery: Delivery, now: float, age_limit: float | None = None) -> None:
-        """`drop_old_answers` takes the records' values off the page after `age_limit` seconds."""
+    def deliver(
+        self, key: SourceKey, delivery: Delivery, now: float, age_limit: float | None = None, age: float = 0
+    ) -> None:
+        """`drop_old_answers` removes the records' values once they are `age_limit` seconds old."""
         with self.lock:
             self.tally.now = now
             lost = None
             for need, record in delivery.records.items():
                 hosted = self._hosts[need]
-                if not hosted.handle(need, key, record, now, age_limit):
+                if not hosted.handle(need, key, record, now, age_limit, age):
                     self.tally.add(COLLECTOR_FAULTS, hosted.collector.name)
                     if isinstance(record, Batch) and (record.entries or record.lines):
                         lost = record

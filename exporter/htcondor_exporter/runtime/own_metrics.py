@@ -33,7 +33,7 @@ LAST_SUCCESS = Gauge(
 _ANSWER = ("source", "target", "query")
 ANSWER_AGE = Gauge(
     "htcondor_exporter_answer_age_seconds",
-    "Time since this query was last answered. `query` is empty for a file, a disk and /proc.",
+    "Time since the last answer to this query was asked for. `query` is empty if a source has only one.",
     _ANSWER,
     merge=max,
 )

@@ -64,13 +64,16 @@ class Runner:
             if self._was_stuck:
                 self._was_stuck = False
                 self.source.start_over()
+            step_began = time.monotonic()
             for delivery in self.source.poll():
+                age = time.monotonic() - (delivery.asked_at or step_began)
                 with self._hub.lock:
                     if self._stopped.is_set():
                         return
-                    self._hub.deliver(self.source.key, delivery, time.time(), self._age_limit(delivery))
+                    limit = self._age_limit(delivery, age)
+                    self._hub.deliver(self.source.key, delivery, time.time(), limit, age)
                     self._answered.update(delivery.records)
-                    self._last_progress = time.monotonic()
+                    self._last_progress = step_began = time.monotonic()
                     for need, record in delivery.records.items():
                         self._report(need, record if isinstance(record, SourceError) else None)
                 if delivery.is_news:
@@ -87,9 +90,10 @@ class Runner:
         if has_news or error:
             self._on_progress()
 
-    def _age_limit(self, delivery: Delivery) -> float:
-        """One answer may be missed, and the next may take all of its time."""
-        return 2 * max(delivery.next_in, self.source.interval) + self._timeout + self.source.longest_step
+    def _age_limit(self, delivery: Delivery, age: float) -> float:
+        """One answer may be missed, and the next may take all of its time. Rests begin at an answer."""
+        waits = 2 * max(delivery.next_in, self.source.interval) + min(int(age), self._timeout)
+        return waits + self._timeout + self.source.longest_step
 
     def _finish(self, error: SourceError | None) -> None:
         key, needs, now = self.source.key, self.source.needs, time.time()

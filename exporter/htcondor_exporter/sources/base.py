@@ -82,6 +82,8 @@ class Delivery:
 
     Their values leave the page after twice that time and one time-out, unless a newer answer has come.
     """
+    asked_at: float | None = None
+    """When the records were asked for, on the monotonic clock. By default, right after the last delivery."""
 
 
 class Source(ABC):

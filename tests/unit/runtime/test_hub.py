@@ -1,6 +1,7 @@
 """The rules that hold for every collector, shown on a small one."""
 
 import shutil
+import threading
 from types import SimpleNamespace
 
 import msgspec
@@ -14,7 +15,7 @@ from htcondor_exporter.model.caps import DEFAULT_CAPS
 from htcondor_exporter.model.collector import Collector, Options, Subscription
 from htcondor_exporter.model.findings import FindingKind, Findings, Severity
 from htcondor_exporter.model.metrics import Counter, Gauge, Histogram
-from htcondor_exporter.runtime import hosted
+from htcondor_exporter.runtime import hosted, runner
 from htcondor_exporter.runtime import metrics_page as published
 from htcondor_exporter.runtime.hub import Hub, SourceStatus
 from htcondor_exporter.runtime.own_metrics import COLLECTOR_FAULTS
@@ -193,6 +194,29 @@ def test_an_answer_leaves_at_its_age_limit_whatever_its_source_does(monkeypatch)
     deliver(hub, "a", {"alice": 3})
     assert page(hub).by("htcondor_jobs", "schedd") == {"a": 3, "b": 1}
     assert hub.collectors[0].error is None
+
+
+@pytest.mark.parametrize(("took", "is_served"), [(25, True), (1000, False)])
+def test_an_answer_is_as_old_as_its_question(monkeypatch, took, is_served):
+    hub, key, clock = (
+        make_hub(),
+        SourceKey("schedd", "a"),
+        SimpleNamespace(monotonic=lambda: 7, time=lambda: 0),
+    )
+    for module in (hosted, runner):
+        monkeypatch.setattr(module, "time", clock)
+
+    def poll():
+        clock.monotonic = lambda: 7 + took
+        yield Delivery({NEED: ("a", {"alice": 1})})
+
+    closed = threading.Event()
+    source = SimpleNamespace(key=key, needs=[NEED], interval=30, longest_step=0, poll=poll, close=closed.set)
+    runner.Runner(source, hub, lambda: None).start(repeat=False)
+    assert closed.wait(60)
+    assert hub.collectors[0].answer_times[NEED, key].asked_at == 7
+    hub.drop_old_answers(0)
+    assert bool(page(hub).series("htcondor_jobs")) == is_served
 
 
 @pytest.mark.parametrize("cap", [10, 1], ids=["same settings", "other settings"])

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from htcondor_exporter.formats.table import Query, Table
 from htcondor_exporter.sources.ads.schedule import QueriesOf, QuerySchedule, Timing
@@ -88,17 +89,18 @@ class DaemonSource(Source):
         self._must_start_over = True
 
     def _ask_cheap_queries(self) -> Iterator[Delivery]:
-        self._repeat_cheap_at = time.monotonic() + self._timing.repeat_after
+        asked_at = time.monotonic()
+        self._repeat_cheap_at = asked_at + self._timing.repeat_after
         try:
             own_ad = self._ask_for_own_ad()
-            delivery = self._delivery_of(own_ad)
+            delivery = replace(self._delivery_of(own_ad), asked_at=asked_at)
         except SourceError as error:
             # What it answered earlier in a long round must leave too.
             yield Delivery(dict.fromkeys(self.needs, error))
             raise
         yield delivery
         self._jobs = _queue_length(own_ad)
-        yield from self._urgent.run(self._target.name, self._ask_queue)
+        yield from self._urgent.run(self._target.name, partial(self._ask_queue, urgent=True))
 
     def _ask_costly_queries(self) -> Iterator[Delivery]:
         if self._costly_query:
@@ -157,10 +159,12 @@ class DaemonSource(Source):
             {need: Answer(name, now, [table.for_another_reader()], address) for need in self._ad_needs}
         )
 
-    def _ask_queue(self, query: Query, budget: Budget) -> Table:
+    def _ask_queue(self, query: Query, budget: Budget, *, urgent: bool = False) -> Table:
         def attempt() -> Table:
             request = QueryQueue(self._target.locate(), query)
-            return self._client.call(request, budget, daemon="schedd", forks=self._target.local_name)
+            return self._client.call(
+                request, budget, daemon="schedd", forks=self._target.local_name, urgent=urgent
+            )
 
         return with_retries(attempt, budget)
 

@@ -136,7 +136,7 @@ class QuerySchedule:
             need: Answer(name, now, [tables[_shape(query)].for_another_reader() for query in queries])
             for need, queries in wanted.items()
         }
-        return Delivery(answers, next_in=next_in)
+        return Delivery(answers, next_in=next_in, asked_at=group.asked_at)
 
     def _plan_next(self, group: _Group, jobs: float, *, failed_before: bool) -> float:
         """Returns the seconds until the group is asked again."""

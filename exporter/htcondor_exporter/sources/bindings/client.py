@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 import tenacity
 
 from htcondor_exporter.sources.base import Reason, SourceError
+from htcondor_exporter.sources.bindings import requests
 from htcondor_exporter.sources.bindings.failures import silence
 from htcondor_exporter.sources.bindings.process import NoAnswerError, WorkerProcess
 from htcondor_exporter.sources.bindings.requests import ConfirmSettings, QueryDaemon, ReplyT, Request
@@ -22,6 +23,11 @@ _WAIT_FOR_A_WORKER = 45
 _SUSPECTS_WAIT = 20
 """A silent daemon then takes a whole time-out, and its source must not count as stuck by then."""
 _MOST_SILENT = 10_000
+_NEVER_GIVE_WAY = (
+    *(requests.ReadConfiguration, requests.ReadKnob, ConfirmSettings),
+    *(QueryDaemon, requests.QueryCollector, requests.SubmitJob, requests.RemoveJobs),
+)
+"""These are cheap, or few. Any other request may be costly, and come from a thousand schedds at once."""
 
 
 @dataclass
@@ -75,18 +81,24 @@ class Client:
         daemon: str = "",
         forks: str | None = None,
         probe: bool = False,
+        urgent: bool = False,
     ) -> ReplyT:
         """One attempt. `forks` is the local name of the `daemon` here that may fork to answer it.
 
         A `probe` is a `QueryDaemon` for one of many daemons, and gives way when workers are scarce.
+        An `urgent` request does not wait for the costly ones.
         """
         address = getattr(request, "address", "")
         if self._hurry is not None and isinstance(request, ConfirmSettings):
             if self._silent:
                 raise NoAnswerError("there is no time to ask")
             budget.seconds = min(budget.seconds, self._hurry)
+        costly = not (urgent or isinstance(request, _NEVER_GIVE_WAY))
         try:
-            with self._worker(address, budget, probe=probe) as worker, self._noted(daemon, forks):
+            with (
+                self._worker(address, budget, probe=probe, costly=costly) as worker,
+                self._noted(daemon, forks),
+            ):
                 began = time.monotonic()
                 try:
                     if probe and address not in self._silent and self._workers.is_crowded:
@@ -106,12 +118,13 @@ class Client:
         return reply
 
     @contextmanager
-    def _worker(self, address: str, budget: Budget, *, probe: bool) -> Iterator[WorkerProcess]:
+    def _worker(self, address: str, budget: Budget, *, probe: bool, costly: bool) -> Iterator[WorkerProcess]:
         last, worker = self._silent.get(address), None
         try:
             with self._workers.lend(
                 suspect=last is not None,
                 probe=probe,
+                costly=costly,
                 # One that has only been slow goes before those that are known to be silent.
                 tried_at=last.tried_at if last and last.error else 0,
                 patience=_SUSPECTS_WAIT if last else _WAIT_FOR_A_WORKER,

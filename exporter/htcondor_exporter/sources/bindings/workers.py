@@ -14,6 +14,7 @@ from htcondor_exporter.sources.base import Reason, SourceError
 from htcondor_exporter.sources.bindings.process import WorkerProcess
 
 _MOST_WORKERS = 12
+_KEPT_FOR_CHEAP_QUERIES = 2
 _STUCK_AFTER = 0.3
 _GROW_AFTER_WAITING = 3
 _EVICT_AFTER = 5
@@ -29,6 +30,7 @@ class EvictedError(SourceError):
 class _Priority(IntEnum):
     ORDINARY = auto()
     PROBE = auto()
+    COSTLY = auto()
     SUSPECT = auto()
 
 
@@ -65,7 +67,7 @@ class Workers:
     def is_crowded(self) -> bool:
         """Callers have been waiting for a while, or soon will be."""
         with self._lock:
-            waiting = (loan for loan in self._waiting if loan.priority is not _Priority.SUSPECT)
+            waiting = (loan for loan in self._waiting if loan.priority < _Priority.COSTLY)
             is_late = (time.monotonic() - loan.since > _GROW_AFTER_WAITING for loan in waiting)
             return len(self._lent) >= self._most or any(is_late)
 
@@ -75,17 +77,20 @@ class Workers:
         *,
         suspect: bool = False,
         probe: bool = False,
+        costly: bool = False,
         tried_at: float = 0,
         patience: float = math.inf,
     ) -> Iterator[WorkerProcess]:
         """Raises `SourceError` if no worker is free within `patience` seconds.
 
         A `probe` is the first, cheap query to one of many daemons. It may end in `EvictedError`.
+        A `costly` query comes after the cheap ones, and never takes the last workers from them.
         A caller whose daemon was silent last time is `suspect`. Suspects come last, never hold more than
         half of the workers, and take turns by when each was `tried_at`.
         """
         environment = self._environment()
-        priority = _Priority.SUSPECT if suspect else _Priority.PROBE if probe else _Priority.ORDINARY
+        usual = _Priority.PROBE if probe else _Priority.COSTLY if costly else _Priority.ORDINARY
+        priority = _Priority.SUSPECT if suspect else usual
         loan = _Loan(priority, (tried_at, next(self._arrivals)), threading.Condition(self._lock))
         self._wait_for_room(loan, patience)
         try:
@@ -131,8 +136,7 @@ class Workers:
                 self._wake_next()
 
     def _make_room(self, loan: _Loan) -> bool:
-        is_suspect = loan.priority is _Priority.SUSPECT
-        if is_suspect and sum(each.priority is loan.priority for each in self._lent) >= (self._most + 1) // 2:
+        if self._has_its_share(loan.priority):
             return False
         if self._idle_since:
             loan.worker, _ = self._idle_since.popitem()
@@ -144,12 +148,18 @@ class Workers:
             return False
         now = time.monotonic()
         if len(self._lent) >= self._most:
-            if not is_suspect:
+            if loan.priority < _Priority.COSTLY:
                 self._evict_a_probe(now)
             return False
         if now - loan.since > _GROW_AFTER_WAITING or all(now - at.since > _STUCK_AFTER for at in self._lent):
             self._starting = loan
         return self._starting is loan
+
+    def _has_its_share(self, priority: _Priority) -> bool:
+        slow = [loan.priority for loan in self._lent if loan.priority >= _Priority.COSTLY]
+        if priority is _Priority.SUSPECT and slow.count(priority) >= (self._most + 1) // 2:
+            return True
+        return priority >= _Priority.COSTLY and len(slow) >= max(1, self._most - _KEPT_FOR_CHEAP_QUERIES)
 
     def _evict_a_probe(self, now: float) -> None:
         """Or daemons that freeze together would each keep the healthy ones waiting for a whole time-out."""
