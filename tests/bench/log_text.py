@@ -26,11 +26,16 @@ def recorded(size):
     }
 
 
-def denials(size):
-    """A model-written SchedLog of about `size` bytes. Each line is a finding, and few are alike."""
+def denials(size, others=0):
+    """A model-written SchedLog of about `size` bytes. Each line is a finding, and few are alike.
+
+    `others` is the share of everyday lines between them, which keep them from being read as one flood.
+    """
     rng = random.Random(1)
 
     def line():
+        if others and rng.random() < others:
+            return "01/01/26 00:00:00 (pid:28234) Rebuilt prioritized runnable job list in 0.000s.\n"
         user, host = rng.randrange(200), f"192.0.2.{rng.randrange(250)}"
         return (
             f"01/01/26 00:00:00 (pid:28234) PERMISSION DENIED to user{user:03d}@pool.test from host {host} "
@@ -38,7 +43,11 @@ def denials(size):
             "see first case for the full reason\n"
         )
 
-    return {"SchedLog": _stamped("".join(line() for _ in range(size // len(line()))))}
+    lines = []
+    while size > 0:
+        lines.append(line())
+        size -= len(lines[-1])
+    return {"SchedLog": _stamped("".join(lines))}
 
 
 def _stamped(text):

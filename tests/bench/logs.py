@@ -5,23 +5,24 @@ from collections import Counter
 
 from bench import log_text, mtail
 from bench.measure import FLAT, LINEAR, Figure, cpu_seconds, megabytes, same, series, started
-from htcondor_exporter.formats.catalog import CATALOG
+from htcondor_exporter.formats.catalog import COMMON
 from lab import public_folder, wait_until
 
 SIZE, UNIT = 200, "MB"
 
 _LINES = "htcondor_log_lines_total"
-_COUNTED = {message.event for message in CATALOG if message.counted}
+_COUNTED = {message.event for message in COMMON if message.counted}
 
 
 def measure(_pools, size):
     return [
         *_side_by_side("recorded", log_text.recorded(size * 10**6)),
         *_side_by_side("denials", log_text.denials(size * 10**6)),
+        *_side_by_side("denials among other lines", log_text.denials(size * 10**6, others=0.5), target=None),
     ]
 
 
-def _side_by_side(name, texts):
+def _side_by_side(name, texts, target=10):
     lines = {log: text.count(b"\n") for log, text in texts.items()}
     total = sum(lines.values())
     folder = public_folder("logs")
@@ -45,7 +46,7 @@ def _side_by_side(name, texts):
         Figure(f"{name}: CPU seconds, ours", ours, growth=LINEAR),
         Figure(f"{name}: lines a CPU second, ours", total / ours),
         Figure(f"{name}: lines a CPU second, mtail", total / theirs),
-        Figure(f"{name}: ratio", theirs / ours, at_least=10),
+        Figure(f"{name}: ratio", theirs / ours, at_least=target),
         Figure(f"{name}: peak MB, ours", peak, growth=FLAT),
     ]
 

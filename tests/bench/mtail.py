@@ -1,4 +1,7 @@
-"""mtail, with a program made from the exporter's catalog of log messages."""
+"""mtail, with a program made from the most common messages of the exporter's catalog.
+
+It is spared the rest of the catalog, and the search for unknown errors.
+"""
 
 import os
 import re
@@ -6,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from htcondor_exporter.formats.catalog import messages_of
+from htcondor_exporter.formats.catalog import COMMON
 from htcondor_exporter.formats.stamps import without_names
 from lab import Page, UnavailableError
 
@@ -45,7 +48,7 @@ def _section(path):
     """To spare mtail work, the header is matched once, and a line stops at its first message."""
     log = path.name
     headed, bare = [], []
-    for message in messages_of(log):
+    for message in (each for each in COMMON if not each.logs or log in each.logs):
         action = f'{{\nevents["{log}"]["{message.event}"]++\nstop\n}}'
         for wording in message.wordings:
             if wording.bare:
@@ -61,4 +64,5 @@ def _literal(pattern):
     """Go has no look-ahead, which no line here needs, and is slow with long counted repeats."""
     plain = re.sub(r"\(\?[=!][^()]*\)", "", without_names(pattern))
     plain = re.sub(r"\{([01]),\d{2,}\}\+?", lambda repeat: "*+"[int(repeat[1])], plain)
+    plain = plain.replace("++", "+").replace("(?:|.+?)", ".*?")
     return "/^" + plain.replace("/", r"\/") + "/"

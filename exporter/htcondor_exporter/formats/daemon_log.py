@@ -3,91 +3,28 @@
 import copy
 import re
 from bisect import bisect_right
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from itertools import takewhile
+from operator import attrgetter, itemgetter
 
-from htcondor_exporter.formats.catalog import messages_of
-from htcondor_exporter.formats.catalog.unknown import UNKNOWN_ERROR
-from htcondor_exporter.formats.message import Message, Wording
+from htcondor_exporter.formats.log_grammar import UNKNOWN, Grammar, Meaning, error_words, grammar_of
+from htcondor_exporter.formats.message import Message
 from htcondor_exporter.formats.reader import Position, Reader, Reading
-from htcondor_exporter.formats.stamps import Clock, recognized_format, stamp_pattern, without_names
+from htcondor_exporter.formats.stamps import Clock, recognized_format
 
 _ROTATION_EVENT = "log_rotated"
-
-# Every line goes through these. For `re`, `(?:x|)` is much quicker than `(?:x)?`.
-_TAGS = r"(?:\((?:pid:(?P<pid>\d{1,10})|(?:fd|tid|cid|bt):[-\w:]+|D_[\w:|]+)\) )*"
-_USUAL_STAMP_AND_TAGS = r"\d\d/\d\d/\d\d \d\d:\d\d:\d\d (?:\(pid:\d{1,10}\) |)(?![. ]|\([a-zD])"
-_SHADOW_PREFIX = r"(?:\((?:(?P<job>\d+\.-?\d+)|\?\.\?)\) \((?P<shadow>\d{1,10})(?:>\d+|)\): ?|)"
-# A site may give its slots any name, and a fetched job has the id -1.-1.
-_SLOT_PREFIX = r"(?:(?P<slot>[\w-]++(?<=\d))(?:\[(?:(?P<job>\d+\.\d+)|[-\d.]+)\]|): |)"
-_LOCAL_STARTER_PREFIX = r"(?:\((?P<job>\d+\.\d+)\) |)"
-_GRID_MANAGER_PREFIX = r"(?:\[\d{1,10}\] |)"
-_PREFIXES = {
-    "ShadowLog": _SHADOW_PREFIX,
-    "StartLog": _SLOT_PREFIX,
-    "StarterLog": _LOCAL_STARTER_PREFIX,
-    "GridmanagerLog": _GRID_MANAGER_PREFIX,
-}
 _SLOT_IN_FILE_NAME = re.compile(r"\.(slot\d+(?:_\d+)?)[^/]*$")
-_GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
 _LINES_SEARCHED_FOR_A_STAMP = 1000
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class _Meaning:
-    message: Message
-    wording: Wording
-    names: Sequence[str]
-    """Of the wording's groups, with `pid` last."""
-    groups: Sequence[int]
-    """Their numbers in `known_lines`, padded with the closing one so that `group` gives a tuple."""
-    telling: int
-    """How many of them tell one case from another: all but `pid`."""
-
-
-@dataclass(frozen=True)
-class _Grammar:
-    stamp: re.Pattern[bytes]
-    header: re.Pattern[bytes]
-    has_prefix: bool
-    known_lines: re.Pattern[bytes]
-    """Each wording is a branch that closes with an empty group, which `lastindex` names."""
-    meanings: Mapping[int | None, _Meaning]
-
-
-@cache
-def _grammar(log: str, time_format: str | None) -> _Grammar:
-    stamp, prefix = stamp_pattern(time_format), _PREFIXES.get(log, "")
-    any_start = f"{stamp} +{_TAGS}"
-    start = any_start if time_format else f"(?:{_USUAL_STAMP_AND_TAGS}|{any_start})"
-    messages = [*messages_of(log), UNKNOWN_ERROR]
-    wordings = [(message, wording) for message in messages for wording in message.wordings]
-    branches: dict[bool, list[str]] = {False: [], True: []}
-    meanings: dict[int | None, _Meaning] = {}
-    closing = 0
-    for message, wording in sorted(wordings, key=lambda pair: pair[1].bare):
-        branches[wording.bare].append(_GROUP_NAME.sub("(", wording.pattern) + "()")
-        numbers = {name: at for at, name in enumerate(_GROUP_NAME.findall(wording.pattern), closing + 1)}
-        closing += len(numbers) + 1
-        names = sorted(numbers, key="pid".__eq__)
-        groups = (*(numbers[name] for name in names), closing, closing)
-        meanings[closing] = _Meaning(message, wording, names, groups, len(numbers.keys() - {"pid"}))
-    headed, bare = ("|".join(group) or "(?!)" for group in branches.values())
-    header = without_names(rf"{start}{prefix}[ \t]*")
-    return _Grammar(
-        stamp=re.compile(rf"\n({stamp}) ".encode()),
-        header=re.compile(rf"\n{any_start}{prefix}".encode()),
-        has_prefix=bool(prefix),
-        known_lines=re.compile(rf"\n(?:(?>{header})(?:{headed})|{bare})".encode()),
-        meanings=meanings,
-    )
+_LINES_OF_A_FLOOD = 50
+_START = attrgetter("_start")
 
 
 class _Block:
     """Whole lines, each with a newline before it."""
 
-    def __init__(self, text: bytes, position: Position, grammar: _Grammar, clock: Clock, now: float) -> None:
+    def __init__(self, text: bytes, position: Position, grammar: Grammar, clock: Clock, now: float) -> None:
         self.text = text
         self.position = position
         self.grammar = grammar
@@ -143,9 +80,9 @@ class LogMessage:
 
     __slots__ = ("_block", "_meaning", "_start", "_texts", "event")
 
-    def __init__(self, match: re.Match[bytes], block: _Block) -> None:
+    def __init__(self, match: re.Match[bytes], block: _Block, meaning: Meaning | None = None) -> None:
         # The match itself has room for the groups of every wording: too large to keep.
-        meaning = self._meaning = block.grammar.meanings[match.lastindex]
+        meaning = self._meaning = meaning or block.grammar.meanings[match.lastindex]
         self.event = meaning.message.event
         self._texts: tuple[bytes, ...] = match.group(*meaning.groups)
         self._start = match.start()
@@ -195,7 +132,9 @@ class LogMessage:
     @property
     def job(self) -> str | None:
         """The job that the message or its header names, such as `12.0`."""
-        return self.fields.get("job") or self._from_header("job")
+        names = self._meaning.names
+        in_message = self._texts[names.index("job")] if "job" in names else None
+        return in_message.decode() if in_message else self._from_header("job")
 
     @property
     def slot(self) -> str | None:
@@ -208,19 +147,50 @@ class LogMessage:
         return self._block.position_at(self._start)
 
     def _from_header(self, name: str) -> str | None:
-        header = self._block.grammar.header.match(self._block.text, self._start)
-        text = header.groupdict().get(name) if header else None
+        pattern = self._block.grammar.header
+        header = pattern.match(self._block.text, self._start) if name in pattern.groupindex else None
+        text = header[name] if header else None
         return text.decode() if text else None
 
 
+class Flood(LogMessage):
+    """Many lines of one wording in a row, which would cost too much as a message each. It is their first."""
+
+    __slots__ = ("_lines",)
+
+    def __init__(self, first: re.Match[bytes], block: _Block, lines: list[re.Match[bytes]]) -> None:
+        super().__init__(first, block)
+        self._lines = lines
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def line(self, index: int) -> LogMessage:
+        match = self._block.grammar.known_lines.match(self._block.text, self._lines[index].start())
+        assert match
+        return LogMessage(match, self._block)
+
+    def cases(self) -> list[bytes]:
+        """For each line, a text that is equal for those with equal fields."""
+        return list(map(itemgetter(1), self._lines))
+
+    def counts_by(self, field: str) -> dict[str, int]:
+        counts = Counter(map(itemgetter(self._lines[0].re.groupindex[field]), self._lines))
+        return {text.decode(errors="replace"): count for text, count in counts.items()}
+
+
 class DaemonLogReader(Reader[LogMessage]):
-    """`log` is the default base name, which decides the messages that are looked for."""
+    """`log` is the default base name, which decides the messages that are looked for.
+
+    With `joins_floods`, a long run of a message that has an `echo` is given as one `Flood`.
+    """
 
     record_end = re.compile(rb"\n")
     longest_record = 1 << 20
 
-    def __init__(self, path: str, offset: int, log: str, clock: Clock) -> None:
+    def __init__(self, path: str, offset: int, log: str, clock: Clock, *, joins_floods: bool = False) -> None:
         super().__init__(path, offset)
+        self._joins_floods = joins_floods
         self._log = log
         self._clock = clock
         self._lines_to_search = _LINES_SEARCHED_FOR_A_STAMP
@@ -231,15 +201,43 @@ class DaemonLogReader(Reader[LogMessage]):
     def _parse(self, block: bytes, position: Position, now: float, reading: Reading[LogMessage]) -> None:
         if self._clock.time_format is None:
             self._recognize_format(block)
-        grammar = _grammar(self._log, self._clock.time_format)
+        grammar = grammar_of(self._log, self._clock.time_format)
         lines = _Block(b"\n" + block, position, grammar, self._clock, now)
-        messages = [LogMessage(match, lines) for match in grammar.known_lines.finditer(lines.text)]
+        messages = self._messages(lines)
         reading.entries += messages
         reading.rotations += [message.event for message in messages].count(_ROTATION_EVENT)
         if first := grammar.stamp.search(lines.text):
             reading.cover(lines.time_at(first.start()))
             reading.cover(lines.time_at(len(block)))
             self._clock.previous = reading.last or self._clock.previous
+
+    def _messages(self, block: _Block) -> list[LogMessage]:
+        messages: list[LogMessage] = []
+        start = 0
+        while True:
+            known, flood, end = self._up_to_a_flood(block, start)
+            unknown = list(_unknown_errors(block, known, start, _START(flood) if flood else end))
+            messages += sorted(known + unknown, key=_START) if unknown else known
+            if flood is None:
+                return messages
+            messages.append(flood)
+            start = end
+
+    def _up_to_a_flood(self, block: _Block, start: int) -> tuple[list[LogMessage], Flood | None, int]:
+        """The known messages before the next flood, that flood, and where it or the block ends."""
+        messages: list[LogMessage] = []
+        grammar, too_short_until = block.grammar, 0
+        floods = grammar.floods if self._joins_floods else {}
+        for match in grammar.known_lines.finditer(block.text, start):
+            meaning = grammar.meanings[match.lastindex]
+            if meaning.wording in floods and match.start() >= too_short_until:
+                following = floods[meaning.wording].finditer(block.text, match.start())
+                run = list(takewhile(attrgetter("lastindex"), following))
+                lines, too_short_until = [line for line in run if line.lastindex == 1], run[-1].end()
+                if len(lines) >= _LINES_OF_A_FLOOD:
+                    return messages, Flood(match, block, lines), run[-1].end()
+            messages.append(LogMessage(match, block, meaning))
+        return messages, None, len(block.text)
 
     def _recognize_format(self, block: bytes) -> None:
         """A saved log does not say its `DEBUG_TIME_FORMAT`; its first stamp shows it."""
@@ -248,3 +246,11 @@ class DaemonLogReader(Reader[LogMessage]):
             self._clock.time_format = recognized_format(line[:100].decode(errors="replace"))
             if self._clock.time_format is not None:
                 return
+
+
+def _unknown_errors(block: _Block, known: list[LogMessage], start: int, end: int) -> Iterator[LogMessage]:
+    known_starts = set(map(_START, known))
+    for word in error_words().finditer(block.text, start, end) if start < end else ():
+        line = block.text.rfind(b"\n", 0, word.start())
+        if line not in known_starts and (match := block.grammar.unknown_error.match(block.text, line)):
+            yield LogMessage(match, block, UNKNOWN)

@@ -47,6 +47,7 @@ class Message:
         logs: tuple[str, ...] = (),
         concern: Concern | None = None,
         counted: bool = True,
+        echo: str = "",
     ) -> None:
         self.event = event
         self.meaning = meaning
@@ -56,3 +57,5 @@ class Message:
         self.concern = concern
         self.counted = counted
         """False for a line that has a metric of its own, or only explains another."""
+        self.echo = echo
+        """For a message that comes in floods: the whole line that HTCondor writes after it, as a pattern."""

@@ -186,4 +186,4 @@ def _by_messages(head: str) -> str | None:
 def _known_messages(head: str, log: str) -> int:
     messages = DaemonLogReader("", 0, log, Clock()).feed(f"{head}\n".encode(), 0).entries
     # DAGMan's errors are known by their first word alone, which any log may have.
-    return sum(message.event not in (UNKNOWN_ERROR.event, "dag_error") for message in messages)
+    return sum(message.event not in (UNKNOWN_ERROR.event, "dag_error", "dag_warning") for message in messages)

@@ -188,3 +188,22 @@ def test_a_cut_first_or_last_record_alone_is_skipped():
     reader = HistoryReader("history")
     reading = reader.feed(whole[5:] + whole + whole[:20], NOW)
     assert (len(reading.entries), reading.skipped, reader.finish(NOW).skipped) == (1, 1, 1)
+
+
+def unknown_errors(*lines, log="StartLog"):
+    text = "".join(f"12/25/26 05:00:35 {line}\n" for line in lines)
+    return [m.text for m in read_log(text.encode(), log).entries if m.event == "unknown_error"]
+
+
+@pytest.mark.parametrize("end", ["", "\r"], ids=["lf", "crlf"])
+def test_a_line_is_an_unknown_error_by_its_words_and_not_by_a_name_in_it(end):
+    errors = ["ERROR: no luck", "rename(a, b) failed with errno 1", "Can't do that", "The mount has failed"]
+    others = [
+        "Sent ad to failed.example.org",
+        "Using /var/error/x for error@example.org",
+        "Daemon Log is logging: D_ALWAYS D_ERROR",
+        "About to exec /bin/fit --on error stop",
+        "Starter pid 9 died on signal 9 (Killed)",
+    ]
+    assert unknown_errors(*(line + end for line in [*others, *errors])) == errors
+    assert unknown_errors("slot1_2[3.0]: Cannot go on") == ["Cannot go on"]

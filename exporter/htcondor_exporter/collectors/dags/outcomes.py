@@ -62,6 +62,7 @@ class _Run:
     """By node, the line and the reason."""
     error: str = ""
     """The first, since those that follow are its consequences."""
+    warning: str = ""
     rescue: str = ""
     has_started: bool = False
     is_parsed: bool = False
@@ -95,8 +96,8 @@ class DagOutcomes:
                 run.lists_failures = True
             case "dag_error" if run.listed_node:
                 run.failed[run.listed_node], run.listed_node = message, ""
-            case "dag_error" | "dag_submit_failed" | "exception":
-                run.error = run.error or message.text
+            case "dag_error" | "dag_submit_failed" | "exception" | "dag_warning":
+                _follow_error(run, message)
             case _:
                 _follow_node(run, message, fields)
         trim(run.failed, _MOST_NODES)
@@ -125,6 +126,14 @@ class DagOutcomes:
         for node, (line, reason) in run.held.items():
             names = {"dag": dag, "node": node, "job": line.job}
             self._findings.note(_NODE_HELD, line.time, line.position, **names, reason=reason)
+
+
+def _follow_error(run: _Run, message: LogMessage) -> None:
+    text = message.text
+    if message.event == "dag_warning":
+        run.warning = text
+    elif not run.error:
+        run.error = f"{run.warning} {text}" if "DAGMAN_USE_STRICT" in text else text
 
 
 def _follow_node(run: _Run, message: LogMessage, fields: dict[str, str]) -> None:

@@ -2,7 +2,7 @@
 
 import collections
 import errno
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -13,7 +13,7 @@ from htcondor_exporter.collectors.logs.findings import MessageFindings
 from htcondor_exporter.collectors.logs.rejections import Rejections
 from htcondor_exporter.formats.catalog import CATALOG, COMMON, messages_of
 from htcondor_exporter.formats.catalog.unknown import UNKNOWN_ERROR
-from htcondor_exporter.formats.daemon_log import LogMessage
+from htcondor_exporter.formats.daemon_log import Flood, LogMessage
 from htcondor_exporter.formats.reader import Position
 from htcondor_exporter.model.collector import Collector, Context, Subscription
 from htcondor_exporter.model.findings import FindingKind, Severity
@@ -192,6 +192,7 @@ class Logs(Collector):
             return
         log = batch.file.log
         by_event = self._by_event(batch)
+        self._on_denials(by_event.pop("permission_denied", []), batch.file)
         for event, messages in by_event.items():
             if event in _counted_events(log):
                 self.tally.add(EVENTS, log, event, amount=len(messages))
@@ -199,16 +200,29 @@ class Logs(Collector):
                 self.tally.add(UNKNOWN_ERRORS, log, amount=len(messages))
             if event != "shadow_stopped":
                 self._message_findings.note(messages, log, of_one_job=batch.file.daemon in _JOB_DAEMONS)
-        # These two can be most of a log's lines, so they are counted together.
+        # These can be most of a log's lines, so they are counted together.
         for status, count in _by_field(by_event.get("shadow_exit", ()), "status"):
             self.tally.add(SHADOW_EXITS, _SHADOW_EXIT_REASONS.get(status, _OTHER), amount=count)
-        for level, count in _by_field(by_event.get("permission_denied", ()), "level"):
-            self.tally.add(DENIALS, log, level if level in _ACCESS_LEVELS else _OTHER, amount=count)
         for message in batch.entries if by_event.keys() & self._readers.keys() else ():
             if read := self._readers.get(message.event):
                 read(message, log)
 
-    def _by_event(self, batch: Batch[LogMessage]) -> Mapping[str, list[LogMessage]]:
+    def _on_denials(self, messages: Sequence[LogMessage], file: FileSpec) -> None:
+        levels: collections.Counter[str] = collections.Counter()
+        of_one_job = file.daemon in _JOB_DAEMONS
+        floods = [message for message in messages if isinstance(message, Flood)]
+        if lines := [message for message in messages if not isinstance(message, Flood)]:
+            levels.update([message.field("level") for message in lines])
+            self._message_findings.note(lines, file.log, of_one_job=of_one_job)
+        for flood in floods:
+            levels.update(flood.counts_by("level"))
+            self._message_findings.note_flood(flood, file.log)
+        for level, count in levels.items():
+            label = level.lower() if level.lower() in _ACCESS_LEVELS else _OTHER
+            self.tally.add(DENIALS, file.log, label, amount=count)
+            self.tally.add(EVENTS, file.log, "permission_denied", amount=count)
+
+    def _by_event(self, batch: Batch[LogMessage]) -> dict[str, list[LogMessage]]:
         by_event: collections.defaultdict[str, list[LogMessage]] = collections.defaultdict(list)
         for message in batch.entries:
             by_event[message.event].append(message)

@@ -1,13 +1,13 @@
 """Turns log messages into findings, at a cost that a flood of them can bear."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 
 from htcondor_exporter.formats.catalog.fatal import advice_for
 from htcondor_exporter.formats.catalog.unknown import UNKNOWN_ERROR, is_fatal, shape_of
-from htcondor_exporter.formats.daemon_log import LogMessage
+from htcondor_exporter.formats.daemon_log import Flood, LogMessage
 from htcondor_exporter.formats.message import Message
 from htcondor_exporter.model.findings import (
     KEPT_OF_EACH_KIND,
@@ -76,6 +76,19 @@ class MessageFindings:
             for message in messages:
                 streak = self._storms.note(message.time, message.position, log=log)
                 self._storms.judge(streak, is_trouble=streak.count >= _ROTATIONS_OF_A_STORM)
+
+    def note_flood(self, flood: Flood, log: str) -> None:
+        """Of more cases than the list could hold, only the most frequent are named."""
+        kind = _finding_kind(flood.entry, False, self._replaying)
+        assert kind
+        cases = flood.cases()
+        named, backwards = Counter(cases).most_common(KEPT_OF_EACH_KIND), cases[::-1]
+        for case, count in reversed(named):
+            ends = flood.line(cases.index(case)), flood.line(-1 - backwards.index(case))
+            self._findings.note_all(kind, [replace(_finding(kind, ends, _fields(ends[1], log)), count=count)])
+        if others := len(flood) - sum(count for _, count in named):
+            rest = replace(_finding(kind, (flood, flood.line(-1)), {}), count=others)
+            self._findings.note_all(kind, [], rest)
 
     def _note_unknown(self, messages: Sequence[LogMessage], log: str) -> None:
         for shape, alike in _grouped(messages, _shape).items():

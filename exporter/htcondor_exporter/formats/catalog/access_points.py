@@ -47,8 +47,13 @@ MESSAGES = (
         "spooling_failed",
         "The files of a remote submission could not be stored.",
         Wording("ERROR - Staging of job files failed!", "ERROR - Staging of job files failed!"),
-        logs=("SchedLog",),
-        concern=Concern("warning", "Check the space under SPOOL, and whether the client gave up."),
+        Wording(
+            "Error: Unable to chown ",
+            "Error: Unable to chown '/var/lib/condor/spool/1/0/env' from 990 to 1000",
+        ),
+        concern=Concern(
+            "warning", "Check the space under SPOOL, and that root may change the owner of files there."
+        ),
     ),
     Message(
         "local_job_failed",

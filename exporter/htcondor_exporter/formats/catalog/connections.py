@@ -48,6 +48,43 @@ MESSAGES = (
         ),
     ),
     Message(
+        "token_rejected",
+        "A client's token is expired, meant for another service, unmapped or too limited.",
+        Wording(
+            r"SCITOKENS:\d+:Failed to ",
+            "SCITOKENS:2:Failed to deserialize scitoken: token verification failed: token expired",
+        ),
+        Wording(
+            "Failed to map SCITOKENS authenticated identity ",
+            "Failed to map SCITOKENS authenticated identity 'https://issuer.example.org,pilot', failing",
+        ),
+        Wording(
+            "DC_AUTHENTICATE: authentication of .{1,300} was successful but resulted in a limited auth",
+            "DC_AUTHENTICATE: authentication of <192.0.2.7:4242> was successful but resulted in a limited "
+            "authorization which did not include this command (1112 QMGMT_WRITE_CMD), so aborting.",
+        ),
+        concern=Concern(
+            "warning",
+            "Have the client renew its token, or check its audience and scopes against "
+            "SCITOKENS_SERVER_AUDIENCE and the map file.",
+        ),
+    ),
+    Message(
+        "certificate_failed",
+        "A certificate or its key could not be loaded or verified.",
+        Wording(
+            "SSL Auth: Error (?:loading (?:certificate|private key|CA)|on check of peer certificate)",
+            "SSL Auth: Error loading private key from file",
+        ),
+        Wording("-Error with certificate at depth", "-Error with certificate at depth: 0"),
+        concern=Concern(
+            "warning",
+            "Check the files that the AUTH_SSL_ settings name: their dates, their permissions, and that both "
+            "sides trust the same authority.",
+            commands=("condor_config_val -dump AUTH_SSL_",),
+        ),
+    ),
+    Message(
         "security_mismatch",
         "Two sides could not agree on how to secure a connection.",
         Wording("DC_AUTHENTICATE: Unable to reconcile!", "DC_AUTHENTICATE: Unable to reconcile!"),

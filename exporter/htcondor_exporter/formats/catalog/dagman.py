@@ -68,7 +68,8 @@ MESSAGES = (
         "dag_submit_failed",
         "A node's job could not be submitted.",
         Wording(
-            "(?:ERROR: submit attempt failed|Event: ULOG_SUBMIT_FAILURE|submit error: )",
+            "(?:ERROR: submit attempt failed|Event: ULOG_SUBMIT_FAILURE|submit error: |could not open "
+            "submit file)",
             "ERROR: submit attempt failed, errno=2 No such file or directory",
         ),
     ),
@@ -80,6 +81,7 @@ MESSAGES = (
             "|Failed to parse |Processing error at |DAGMan exiting due to )",
             "ERROR: pipeline.dag (line 2): Unknown Job nobody",
         ),
+        Wording("Unrecognized argument: ", "Unrecognized argument: -Condorlog", bare=True),
     ),
     _message(
         "dag_parsed", "DAGMan has read the DAG.", Wording(r"Dag contains \d+ ", "Dag contains 4 total nodes")
@@ -89,6 +91,13 @@ MESSAGES = (
         "DAGMan wrote the file from which the DAG can go on.",
         Wording(
             r"Writing Rescue DAG to (?P<rescue>.{1,1000})\.\.\.", "Writing Rescue DAG to a.dag.rescue001..."
+        ),
+    ),
+    _message(
+        "dag_warning",
+        "A warning, which DAGMAN_USE_STRICT may make fatal.",
+        Wording(
+            "Warning: (?!failed to get attribute)", "Warning: default node log file /tmp/a.log is in /tmp"
         ),
     ),
     _message("dag_removed", "The DAG was removed.", Wording("Received SIGUSR1", "Received SIGUSR1")),

@@ -11,8 +11,8 @@ MESSAGES = (
         "A daemon refused a command.",
         Wording(
             # It comes in floods, and to take the user's first word at once is quicker than a lazy search.
-            r"PERMISSION DENIED to (?P<user>\S{0,300}+.{0,300}?) from host (?P<host>\S{0,300}+) for "
-            r"(?:command \d+ \((?P<command>\w+)\)|.{0,300}?), access level (?P<level>\w+)",
+            r"PERMISSION DENIED to (?P<user>[^ ]{0,300}+(?:|.{1,300}?)) from host (?P<host>[^ ]{0,300}+) for "
+            r"(?:command \d++ \((?P<command>\w++)\)|.{0,300}?), access level (?P<level>\w++)",
             "PERMISSION DENIED to condor@example.org from host 192.0.2.37 for command 0 (UPDATE_STARTD_AD), "
             "access level ADVERTISE_STARTD: reason: cached result for ADVERTISE_STARTD",
         ),
@@ -23,6 +23,7 @@ MESSAGES = (
             commands=("condor_config_val -verbose ALLOW_{level} DENY_{level}",),
             alert="HTCondorAuthenticationFailing",
         ),
+        echo="DC_AUTHENTICATE: Command not authorized, done!",
     ),
     Message(
         "authentication_failed",

@@ -4,11 +4,11 @@ import re
 
 from htcondor_exporter.formats.message import Message, Wording
 
-_ERROR_WORD = (
+ERROR_WORDS = (
     r"(?:E(?:RROR|rror)|error|F(?:AIL(?:ED|URE)|ail(?:ed|ure)|ATAL|atal)|fa(?:il(?:ed|ure|ing)|tal)"
-    r"|Can't|can't|Cannot|cannot|Could(?: not|n't)|could(?: not|n't)|Unable|unable|DENIED|denied|died)"
-    r"(?![-\w/@=\[]|\.\w)"
+    r"|Can't|can't|Cannot|cannot|Could(?: not|n't)|could(?: not|n't)|Unable|unable|DENIED for|denied|died)"
 )
+_NOT_IN_A_NAME = r"(?![-\w/@=\[]|\.\w)"
 
 # Each of these was seen on a working pool of 25.14 or 23.9, or stands beside one such line in the source.
 _HARMLESS = (
@@ -35,6 +35,10 @@ _HARMLESS = (
     "Permission denied error during DISCARD_SESSION_KEYRING",
     r"(?:Error|error) (?:file: |sending signal to starter, errno = 3 )",
     "ProcFamilyDirectCgroupV[12]::(?:get_usage|trimCgroupTree|has_been_oom_killed|signal_process) ",
+    r"""Can't open directory "\S*(?:passwords|tokens)\.d" """,
+    r"Cannot open \S*/config\.d: No such",
+    "Error, apparently invalid user log file",
+    r"GAHP\[\d+\] (?:<-|->) ",
     "ProcAPI(?: sanity failure|::)",
     # A job that ends, or is vacated, while the startd or its shadow is talking to its starter.
     r"Failed to (?:send STARTER_\w+ to starter|vacate job \(starter pid \d+\)\. got final)",
@@ -70,14 +74,16 @@ _ECHOES = (
     "(?:WriteUserLog::initialize: failed to open|Unable to log ULOG_|ERROR: exec_starter returned)",
     r"(?:Job|Node) submit (?:try \d+/\d+ |)failed",
     "Shortcutting node ",
+    "SSL Auth: Error (?:initializing|creating)",
 )
+_QUIET = "|".join((*_HARMLESS, *_USERS_TEXT, *_ECHOES))
 
 UNKNOWN_ERROR = Message(
     "unknown_error",
     "A line speaks of an error, and is neither in the catalog nor known to be harmless.",
     Wording(
         # A hold reason or a command line can be long, and HTCondor's own words come first.
-        rf"(?=(?:.{{0,160}} |){_ERROR_WORD})(?!{'|'.join((*_HARMLESS, *_USERS_TEXT, *_ECHOES))})",
+        rf"(?!{_QUIET})(?:.{{0,160}} |){ERROR_WORDS}{_NOT_IN_A_NAME}",
         "ERROR: failed to move /var/log/condor/.startd_claim_id.slot1.new into place, removing",
     ),
     counted=False,

@@ -24,7 +24,9 @@ from htcondor_exporter.sources.files.needs import (
 )
 
 _READERS: Mapping[FileKind, Callable[[FileSpec, str, int, Clock], Reader[Any]]] = {
-    FileKind.DAEMON_LOG: lambda spec, path, offset, clock: DaemonLogReader(path, offset, spec.log, clock),
+    FileKind.DAEMON_LOG: lambda spec, path, offset, clock: DaemonLogReader(
+        path, offset, spec.log, clock, joins_floods=True
+    ),
     FileKind.EVENT_LOG: lambda spec, path, offset, clock: EventReader(path, offset, clock),
     FileKind.USER_LOG: lambda spec, path, offset, clock: EventReader(path, offset, clock),
     FileKind.HISTORY: lambda spec, path, offset, clock: HistoryReader(path, offset),
