@@ -1,8 +1,14 @@
 """Pools of other shapes than one central manager with its own machines. tests/drills has their alerts."""
 
-import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 
 import pytest
+
+from htcondor_exporter.formats.table import Query
+from htcondor_exporter.sources.base import SourceError
+from htcondor_exporter.sources.bindings.process import WorkerProcess
+from htcondor_exporter.sources.bindings.requests import QueryDaemon, QueryQueue
 
 ENDED = "htcondor_job_terminations_total"
 SLEEPER = {"executable": "/bin/sleep", "arguments": 3600}
@@ -68,16 +74,27 @@ def test_each_job_of_a_second_schedd_ends_once(shared, counted_as, make_pool, ma
     assert {name: n for name, n in page.by(ENDED, "schedd").items() if n} == {counted_as: 1, "b@pool.test": 1}
 
 
-def test_a_schedd_may_take_as_long_as_the_timeout_allows(make_pool, make_exporter):
-    """By themselves the bindings give up after 20 s, and the one retry that fits does the same."""
+def test_only_the_deadline_that_was_asked_for_ends_a_query(make_pool):
+    """By themselves the bindings give up on a queue after 20 s. A brief query must still be brief."""
     pool = make_pool(config="DAEMON_LIST = MASTER COLLECTOR SCHEDD")
-    exporter = make_exporter(
-        pool, "--collector.disable-defaults", "--collector.jobs", "--collect.timeout=75s"
-    )
-    exporter.wait_for_value("htcondor_schedd_up", 1)
-    with pool.frozen("schedd"):
-        thaw = time.monotonic() + 44
-        exporter.wait_for(lambda _: time.monotonic() > thaw)
-    pool.submit(SLEEPER)
-    exporter.wait_for_value("htcondor_jobs", 1, status="idle")
-    assert "level=ERROR" not in exporter.log
+    pool.submit(SLEEPER, 3)
+    address = pool.ads("condor_status", "-schedd")[0]["MyAddress"]
+    with closing(WorkerProcess(pool.env)) as worker, ThreadPoolExecutor() as threads:
+        worker.wait_until_ready()
+        with pool.frozen("schedd"):
+            with pytest.raises(SourceError) as failure:
+                worker.call(QueryDaemon(address, "schedd", ("Name",), give_up_after=1), 60)
+            assert worker.alive, failure.value
+            queue = threads.submit(worker.call, QueryQueue(address, Query("Job", ("JobStatus",))), 120)
+            assert wait([queue], timeout=25).not_done
+        assert sum(row.count for row in queue.result()) == 3
+
+
+def test_an_excluded_schedd_is_not_missed(make_pool, make_exporter):
+    home = make_pool(config="DAEMON_LIST = MASTER COLLECTOR SCHEDD")
+    theirs = f"DAEMON_LIST = MASTER SCHEDD\nNETWORK_HOSTNAME = ap2.pool.test\nCOLLECTOR_HOST = {home.address}"
+    make_pool(config=theirs)
+    home.wait_for(lambda: len(home.ads("condor_status", "-schedd")) == 2, what="two schedds")
+    exporter = make_exporter(home, "--htcondor.exclude-schedd=ap2.*")
+    page = exporter.wait_for(lambda page: page.by("htcondor_daemon_present", "name", daemon="schedd"))
+    assert page.by("htcondor_daemon_present", "name", daemon="schedd") == {home.param("FULL_HOSTNAME"): 1}

@@ -171,12 +171,14 @@ def _schedd_at(address: str) -> Any:
 
 @contextmanager
 def _query_timeout(seconds: int | None) -> Iterator[None]:
-    before = str(htcondor2.param["QUERY_TIMEOUT"])
-    htcondor2.param["QUERY_TIMEOUT"] = str(seconds or before)
+    """A worker's time-outs are otherwise multiplied, so that only its parent's deadline counts."""
+    knobs = {"QUERY_TIMEOUT": str(seconds), "TOOL_TIMEOUT_MULTIPLIER": "1"} if seconds else {}
+    before = {name: str(htcondor2.param.get(name, "")) for name in knobs}
+    htcondor2.param.update(knobs)
     try:
         yield
     finally:
-        htcondor2.param["QUERY_TIMEOUT"] = before
+        htcondor2.param.update(before)
 
 
 def _own_ads(address: str, daemon: str, attributes: Sequence[str]) -> list[Any]:
