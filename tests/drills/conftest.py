@@ -73,7 +73,7 @@ def make_site(request, make_exporter, make_prometheus):
         exporter = make_exporter(pool, *flags, interval=None)
         alertmanager = started(Alertmanager())
         prometheus = make_prometheus(
-            exporter, rule_files=RULE_FILES, alertmanager=alertmanager, interval="15s"
+            exporter, rule_files=RULE_FILES, alertmanager=alertmanager, interval="1m"
         )
         wait_until(
             lambda: prometheus.query("pool:htcondor_machines:max and on () pool:htcondor_negotiating:info"),
