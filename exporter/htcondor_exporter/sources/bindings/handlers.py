@@ -18,6 +18,7 @@ from htcondor_exporter.sources import knobs
 from htcondor_exporter.sources.base import SourceError
 from htcondor_exporter.sources.bindings import requests
 from htcondor_exporter.sources.bindings.failures import explained
+from htcondor_exporter.sources.bindings.parts import PartedFetcher
 from htcondor_exporter.sources.fixes import NAME_HTCONDOR, unreadable
 from htcondor_exporter.sources.layout import Layout, LocalDaemon
 from htcondor_exporter.sources.needs import KNOBS, OWN_AD_MARK
@@ -41,6 +42,7 @@ _OWN_AD = {
 }
 _LIBC = ctypes.CDLL(None)
 _LOOKS_AFTER_REMOVAL = 5
+_PARTED = PartedFetcher()
 _DEBUG_OUTPUT_SEARCHED = 16_384
 
 
@@ -120,8 +122,13 @@ def _query_collector(request: requests.QueryCollector) -> Table:
             htcondor2.AdType.Any,
             f"MyType == {classad2.quote(query.ad_type)} && ({constraint})",
         )
-    ads = htcondor2.Collector(request.address).query(ad_type, constraint, _projection(query.attributes))
-    return tabulate(ads, query)
+    collector, projection = htcondor2.Collector(request.address), _projection(query.attributes)
+
+    def fetch(part: str) -> Any:
+        return collector.query(ad_type, part, projection)
+
+    # Only the queries that may return every slot of the pool have their sizes summed.
+    return tabulate(_PARTED.ads(fetch, constraint) if query.summed else fetch(constraint), query)
 
 
 @_answer.register
