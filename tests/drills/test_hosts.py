@@ -27,6 +27,7 @@ class Drill(NamedTuple):
     lasts: int = 12
     """Minutes from the fault to the repair, or until the notification if that is later."""
     version: str = NEWEST
+    config: dict | None = None
 
 
 WITHOUT_TOKEN = Drill("cm ep1", faults.without_token, NOT_IN_POOL, "ep1", "had no token")
@@ -48,6 +49,15 @@ DRILLS = {
     ),
     "access_point_unplugged": Drill("cm ap", lambda site: site.ap.unplugged(), UNREACHABLE, "ap", lasts=16),
     "dead_machine_retired": Drill("cm ep1", faults.dead_until_retired, UNREACHABLE, "ep1", minutes=10),
+    "hung_child_collector": Drill(
+        "cm ep1",
+        faults.hung_child_collector,
+        "HTCondorCollectorDown",
+        "cm",
+        "Another does",
+        lasts=16,
+        config=faults.TREE_OF_COLLECTORS,
+    ),
     "execute_point_exporter_down": Drill(
         "cm ep1", lambda site: faults.exporter_stopped(site.ep1), "HTCondorExporterDown", "ep1", minutes=10
     ),
@@ -77,7 +87,9 @@ def wait_for_the_end(site, alert, report):
 
 @pytest.mark.parametrize("drill", DRILLS.values(), ids=DRILLS)
 def test_one_page_until_it_is_mended(drill, make_hosts, report):
-    site = make_hosts(drill.hosts, drill.version, at_once=drill.allowance or drill.lasts > 15)
+    site = make_hosts(
+        drill.hosts, drill.version, config=drill.config, at_once=drill.allowance or drill.lasts > 15
+    )
     machine = site.hosts[drill.about].machine if drill.about else None
 
     began = time.time()

@@ -56,6 +56,42 @@ def test_powered_off_after_that_restart(make_hosts, report):
     assert told <= {("HTCondorHostUnreachable", site.ep1.machine)}
 
 
+def test_a_withdrawal_is_lost(make_hosts, report):
+    """The collector keeps the ads, as after a crash. Only the machine's own log says that it stopped."""
+    site = make_hosts("cm ep1", at_once=True)
+    with site.ep1.cut_off_from(site.cm):
+        site.ep1.run("systemctl", "stop", "condor", timeout=300)
+        watch(site, 2)
+        site.ep1.power_off()
+        assert site.ep1.machine in listed(site, "startd") & listed(site, "master")
+        watch(site, 17)
+
+    report("nothing was sent")
+    assert site.alertmanager.notices == []
+
+
+def test_routine_work(make_hosts, report):
+    """The steps of docs/guides/maintenance.md."""
+    site = make_hosts("cm ap ep1")
+    site.submit(SHORT_JOB, 200)
+    site.wait_for(lambda: site.jobs("JobStatus == 2"), what="a running job", interval=5)
+
+    site.cm.run("condor_drain", site.ep1.machine)
+    watch(site, 2)
+    site.cm.run("condor_drain", "-cancel", site.ep1.machine)
+    site.ep1.run("condor_off", "-peaceful", "-startd")
+    site.wait_for(lambda: not listed(site, "startd"), what="the startd to leave", interval=5)
+    watch(site, 2)
+    for host in (site.ep1, site.ap):
+        host.reboot()
+    site.cm.run("systemctl", "restart", "htcondor-exporter")
+    watch(site, 9)
+
+    report("nothing was sent")
+    assert site.alertmanager.notices == []
+    assert site.jobs("JobStatus == 2")
+
+
 def test_patch_day_in_the_worst_order(make_hosts, report):
     """The central manager goes first and returns last, so the collector sees no withdrawal and no start."""
     site = make_hosts("cm ap ep1 ep2", at_once=True)

@@ -528,6 +528,13 @@ def source_that_fails_every_third_poll(pool):
     pool.set("cm", "source_up", lambda time: int(time // 30 % 3 != 1), source="schedd", target="ap")
 
 
+@raises("ExporterBlind critical cm", minutes=7)
+def answers_too_old_although_no_poll_fails(pool):
+    query = {"source": "schedd", "target": "ap", "query": "jobs.queue"}
+    pool.set("cm", "exporter_answer_age_seconds", turns(30, lambda time: time - FAULT + 150), **query)
+    pool.set("cm", "exporter_answer_age_limit_seconds", 180, **query)
+
+
 @raises("TargetLabelCollides warning", minutes=1)
 def target_label_named_like_one_of_ours(pool):
     pool.target_labels["state"] = "production"

@@ -79,6 +79,7 @@ def test_only_a_machine_that_dies_goes_missing(make_pool, make_exporter, make_pr
     assert hosts(exporter, "?role=execute_point&port=9") == {
         "dying.localhost:9": "execute_point",
         "localhost:9": "access_point,central_manager,execute_point",
+        "rebooted.localhost:9": "execute_point",
     }
 
     # A frozen startd stands for one whose next update is minutes away.
@@ -105,6 +106,23 @@ def test_only_a_machine_that_dies_goes_missing(make_pool, make_exporter, make_pr
     page = nobody_else_is_missing_until(lambda page: page.value("htcondor_source_up", source="pool") == 0)
     assert not page.series(PRESENT)
     assert exporter.get("/sd")[0] == 503
+
+
+def test_an_excluded_schedd_never_goes_missing(make_pool, make_exporter):
+    pool = make_pool(NEWEST, f"{QUICK}\nDAEMON_LIST = MASTER COLLECTOR\nNETWORK_HOSTNAME = localhost")
+    joined = f"{QUICK}\nDAEMON_LIST = MASTER SCHEDD\nCOLLECTOR_HOST = {pool.address}\nNETWORK_HOSTNAME = "
+    access_points = [make_pool(NEWEST, f"{joined}{name}.localhost") for name in ("excluded", "watched")]
+    pool.wait_for(lambda: len(pool.ads("condor_status", "-schedd")) == 2, what="both schedds")
+    flags = ("--collector.disable-defaults", "--collector.daemons", "--htcondor.exclude-schedd=excluded.*")
+    exporter = make_exporter(None, f"--htcondor.pool={pool.address}", *flags)
+    exporter.wait_for_value(PRESENT, 1, daemon="schedd")
+
+    for each in access_points:
+        each.stop()
+    pool.wait_for(lambda: not pool.ads("condor_status", "-schedd"), what="their ads to expire")
+    page = exporter.wait_for(lambda page: page.sum(PRESENT, daemon="schedd") == 0)
+    assert page.by(PRESENT, "name", daemon="schedd") == {"watched.localhost": 0}
+    assert page.by("htcondor_daemon_info", "name", daemon="schedd").keys() == {"watched.localhost"}
 
 
 def test_a_renamed_schedd_has_shut_down_and_its_jobs_count_once(make_pool, make_exporter):

@@ -4,6 +4,7 @@
 """
 
 import json
+import re
 
 import pytest
 
@@ -37,6 +38,9 @@ def test_each_host_is_one_target_and_only_the_access_point_probes_the_collector(
     site.wait_for(lambda: site.page(site.ap).value("htcondor_source_up", source="collector_probe"))
     queries = site.wait_for(lambda: site.page(site.ep1).by("htcondor_exporter_queries_total", "daemon"))
     assert "collector" not in queries
+    askers = set(re.findall(r"Query info: .* peer=<([\d.]+)", site.cm.log("CollectorLog")))
+    assert site.ap.address in askers
+    assert site.ep1.address not in askers
 
 
 def test_check_has_no_warning_before_the_first_start(site):

@@ -229,10 +229,13 @@ groups:
       max by (pool) (max_over_time(address:htcondor_collector_answers:max[90s])) == 0
 
   # After an outage, daemons may need two updates, 5 minutes apart, to be heard again. Until then the
-  # collector's word that one is absent counts for nothing.
+  # collector's word that one is absent counts for nothing. No ad says which child collector it came through.
   - record: pool:htcondor_catching_up:info
     expr: |
-      group by (pool) (last_over_time(pool:htcondor_without_collector:info[11m]))
+      group by (pool) (
+        last_over_time(pool:htcondor_without_collector:info[11m])
+        or last_over_time(address:htcondor_child_collector_down:info[11m])
+      )
 
   - record: pool:htcondor_incomplete:info
     expr: |

@@ -181,9 +181,10 @@ groups:
       summary: An exporter cannot read one of its sources.
       description: >-
         {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
-        until it is seen again.{{ else }}The exporter on {{ $labels.machine }} has read {{ $labels.source }}
-        {{ $labels.target }} in only {{ humanizePercentage $value }} of its tries in 10 minutes. Alerts that
-        rest on it may not fire.{{ end }}
+        until it is seen again.{{ else }}The exporter on {{ $labels.machine }} has {{ if eq $value 0.0 }}no
+        recent answer from {{ $labels.source }} {{ $labels.target }}. {{- else }}read {{ $labels.source }}
+        {{ $labels.target }} in only {{ humanizePercentage $value }} of its tries in 10 minutes.{{ end }}
+        Alerts that rest on it may not fire.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorexporterblind"
@@ -229,9 +230,10 @@ groups:
       summary: An exporter cannot read one of its sources.
       description: >-
         {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
-        until it is seen again.{{ else }}The exporter on {{ $labels.machine }} has read {{ $labels.source }}
-        {{ $labels.target }} in only {{ humanizePercentage $value }} of its tries in 10 minutes. Alerts that
-        rest on it may not fire.{{ end }}
+        until it is seen again.{{ else }}The exporter on {{ $labels.machine }} has {{ if eq $value 0.0 }}no
+        recent answer from {{ $labels.source }} {{ $labels.target }}. {{- else }}read {{ $labels.source }}
+        {{ $labels.target }} in only {{ humanizePercentage $value }} of its tries in 10 minutes.{{ end }}
+        Alerts that rest on it may not fire.{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorexporterblind"

@@ -8,6 +8,10 @@ _TOKEN = "/etc/condor/tokens.d/pool"
 _PASSWORD = "/etc/condor/passwords.d/POOL"
 _EXECUTE = "/var/lib/condor/execute"
 SLEEPER = {"executable": "/bin/sleep", "arguments": 3600}
+TREE_OF_COLLECTORS = {
+    "cm": "use feature:ChildCollector(1)",
+    "ep1": "COLLECTOR_HOST = $(CONDOR_HOST)?sock=collector1\nTRUST_DOMAIN = $(CONDOR_HOST)",
+}
 
 
 def restart_htcondor(host):
@@ -76,6 +80,15 @@ def exporter_stopped(host):
     host.run("systemctl", "stop", "htcondor-exporter")
     yield
     host.run("systemctl", "start", "htcondor-exporter")
+
+
+@contextlib.contextmanager
+def hung_child_collector(site):
+    """The site needs `TREE_OF_COLLECTORS`."""
+    pid = site.cm.shell("grep -la 'collecto[r]1' /proc/[0-9]*/cmdline || true").stdout.split("/")[2]
+    site.cm.shell(f"kill -STOP {pid}")
+    yield
+    site.cm.shell(f"kill -CONT {pid}")
 
 
 def give_new_token(site, host, *options):

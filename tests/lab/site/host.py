@@ -82,6 +82,13 @@ class Host:
         yield
         self._switch.ip(f"link set to-{self.name} up")
 
+    @contextlib.contextmanager
+    def cut_off_from(self, other):
+        """All others, Prometheus among them, still reach both."""
+        self._network.ip(f"route add blackhole {other.address}")
+        yield
+        self._network.ip(f"route delete blackhole {other.address}")
+
     def run(self, *words, user="root", **options):
         """Run a command, as any of its users. Takes `stdin`, `check` and `timeout`; see `.stdout`."""
         __tracebackhide__ = True
