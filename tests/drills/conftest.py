@@ -11,9 +11,11 @@ import pytest
 import lab.site
 from lab import NEWEST, Exporter, Pool, Prometheus, faults, wait_until
 from lab.alertmanager import Alertmanager
+from lab.machine import CHECKOUT
 from lab.prometheus import RULE_FILES
 
 _SHORTENED_TIMER = re.compile(r"^\w+_(INTERVAL|CYCLE_DELAY) = .*\n", re.MULTILINE)
+_TABLE = CHECKOUT / "build/drills.txt"
 _HOSTS = pytest.StashKey()
 _WITNESSES = '{__name__=~"ALERTS|(address|daemon|instance|machine|pool):.*:(info|timestamp)"}'
 
@@ -88,14 +90,12 @@ def make_site(request, make_exporter, make_prometheus):
 
 @pytest.fixture
 def make_hosts(request):
-    """A watched site of separate hosts. The longest drills start `at_once`, out of turn."""
+    """A watched site of separate hosts. These drills are the longest, so they start out of turn."""
 
-    def make(hosts, version=NEWEST, *, at_once=False, **options):
+    def make(hosts, version=NEWEST, **options):
         site = lab.site.Site(version, hosts.split(), **options)
         request.addfinalizer(site.close)
-        with contextlib.nullcontext() if at_once else _turn():
-            site.start()
-        site.monitor()
+        site.start().monitor()
         request.node.stash[_HOSTS] = site
         wait_until(
             lambda: site.prometheus.query("machine:htcondor_key:info"),
@@ -121,13 +121,31 @@ def report(record_property):
     return add
 
 
+def pytest_collection_modifyitems(items):
+    """`make drill` has too few workers for the verdicts, so each follows an incident, which is short too."""
+    places = {"test_incidents": -1, "test_verdicts": 1}
+    items.sort(key=lambda item: places.get(item.path.stem, 0))
+
+
 def pytest_terminal_summary(terminalreporter):
-    calls = [each for outcome in ("passed", "failed") for each in terminalreporter.stats.get(outcome, [])]
-    terminalreporter.section("drills")
-    for each in sorted(calls, key=lambda each: each.nodeid):
-        name = each.nodeid.rpartition("[")[2].rpartition("::")[2].removeprefix("test_").rstrip("]")
-        said = "; ".join(text for key, text in each.user_properties if key == "drill")
-        terminalreporter.line(f"{each.outcome:7}{name:34} {said}")
+    ended = [
+        each for outcome in ("passed", "failed", "error") for each in terminalreporter.stats.get(outcome, [])
+    ]
+    if not ended:
+        return
+    lines = list(map(_table_row, sorted(ended, key=lambda each: each.nodeid)))
+    _TABLE.parent.mkdir(exist_ok=True)
+    _TABLE.write_text("".join(f"{line}\n" for line in lines))
+    terminalreporter.section(f"drills, also in {_TABLE}")
+    for line in lines:
+        terminalreporter.line(line)
+
+
+def _table_row(result):
+    file, test, case = re.search(r"test_(\w+)\.py::test_(\w+)(?:\[(.*)\])?", result.nodeid).groups("")
+    name = case if case[:1].isalpha() else f"{test} {case}"
+    said = "; ".join(text for key, text in result.user_properties if key == "drill")
+    return f"{result.outcome:7}{file:12}{name:38}{result.duration / 60:3.0f} min  {said}"
 
 
 @pytest.hookimpl(wrapper=True)

@@ -87,9 +87,7 @@ def wait_for_the_end(site, alert, report):
 
 @pytest.mark.parametrize("drill", DRILLS.values(), ids=DRILLS)
 def test_one_page_until_it_is_mended(drill, make_hosts, report):
-    site = make_hosts(
-        drill.hosts, drill.version, config=drill.config, at_once=drill.allowance or drill.lasts > 15
-    )
+    site = make_hosts(drill.hosts, drill.version, config=drill.config)
     machine = site.hosts[drill.about].machine if drill.about else None
 
     began = time.time()
@@ -107,7 +105,7 @@ def test_one_page_until_it_is_mended(drill, make_hosts, report):
 
 def test_central_manager_unplugged(make_hosts, report):
     """A page that rests on the collector's word is open already, and must outlast the outage."""
-    site = make_hosts("cm ap ep1", at_once=True)
+    site = make_hosts("cm ap ep1")
     lost = "HTCondorCollectorDown"
     opened = [(NOT_IN_POOL, site.ep1.machine, "firing"), (lost, site.cm.machine, "firing")]
 

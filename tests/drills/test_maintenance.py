@@ -23,7 +23,7 @@ def listed(site, kind):
 @pytest.mark.parametrize("release", VERSIONS)
 def test_central_manager_restarts(release, make_hosts, report):
     """It does so just after the schedd's update, which is then unknown to the pool for longest."""
-    site = make_hosts("cm ap ep1", release, at_once=True)
+    site = make_hosts("cm ap ep1", release)
     site.submit(SHORT_JOB, 200)
 
     def heard():
@@ -45,7 +45,7 @@ def test_central_manager_restarts(release, make_hosts, report):
 
 def test_powered_off_after_that_restart(make_hosts, report):
     """The withdrawal is lost, so nothing can tell this from a crash. It is a ticket, and no page."""
-    site = make_hosts("cm ep1", at_once=True)
+    site = make_hosts("cm ep1")
     faults.restart_htcondor(site.cm)
     site.wait_for(lambda: listed(site, "negotiator"), what="the new collector")
     site.ep1.power_off()
@@ -58,7 +58,7 @@ def test_powered_off_after_that_restart(make_hosts, report):
 
 def test_a_withdrawal_is_lost(make_hosts, report):
     """The collector keeps the ads, as after a crash. Only the machine's own log says that it stopped."""
-    site = make_hosts("cm ep1", at_once=True)
+    site = make_hosts("cm ep1")
     with site.ep1.cut_off_from(site.cm):
         site.ep1.run("systemctl", "stop", "condor", timeout=300)
         watch(site, 2)
@@ -94,7 +94,7 @@ def test_routine_work(make_hosts, report):
 
 def test_patch_day_in_the_worst_order(make_hosts, report):
     """The central manager goes first and returns last, so the collector sees no withdrawal and no start."""
-    site = make_hosts("cm ap ep1 ep2", at_once=True)
+    site = make_hosts("cm ap ep1 ep2")
     site.submit(SHORT_JOB, 200)
     site.wait_for(lambda: site.jobs("JobStatus == 2"), what="a running job", interval=5)
 

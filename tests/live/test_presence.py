@@ -52,12 +52,12 @@ def test_only_a_machine_that_dies_goes_missing(make_pool, make_exporter, make_pr
     prometheus = make_prometheus(scrape_configs=[job])
 
     dying.stop()
-    glidein.stop()
-    os.kill(rebooted.pid("master"), signal.SIGTERM)
     page = exporter.wait_for_value(
         "htcondor_daemon_missed_updates", lambda n: n >= 3, name="dying.localhost", daemon="startd"
     )
     assert page.value(PRESENT, daemon="startd", name="dying.localhost") == 1
+    glidein.stop()
+    os.kill(rebooted.pid("master"), signal.SIGTERM)
 
     dead = {("startd", "dying.localhost"), ("master", "dying.localhost")}
     page = exporter.wait_for(
