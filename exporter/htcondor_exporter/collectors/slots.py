@@ -98,7 +98,7 @@ def _labels(names: str) -> dict[str, str]:
 _SLOT_TYPES = _labels("Partitionable Static")
 _STATES = _labels("Owner Unclaimed Matched Claimed Preempting Backfill Drained Shutdown Delete")
 _ACTIVITIES = _labels("Idle Busy Retiring Vacating Suspended Benchmarking Killing Cleaning")
-_CLAIMED = {"claimed", "preempting"}
+CLAIMED_STATES = {"claimed", "preempting"}
 _USUAL_KINDS = (
     ("partitionable", "unclaimed", "idle"),
     ("static", "unclaimed", "idle"),
@@ -209,7 +209,7 @@ def _totals(slots: Iterable[_Slot]) -> Iterator[Sample]:
     primary.update({kind: _Sum() for kind in _USUAL_KINDS})
     for slot in slots:
         kind = (slot.slot_type, slot.state, slot.activity)
-        user = (slot.row.text("RemoteUser") or UNKNOWN) if slot.state in _CLAIMED else None
+        user = (slot.row.text("RemoteUser") or UNKNOWN) if slot.state in CLAIMED_STATES else None
         if slot.backfill:
             backfill[kind].add(slot)
             if user and slot.cpus:
@@ -260,7 +260,7 @@ def _machine_state(slot: _Slot) -> str:
         return "draining"
     # A partitionable slot stays Unclaimed while its children work.
     children = amount(slot.row, "NumDynamicSlots", default=0)
-    if children or slot.state in _CLAIMED:
+    if children or slot.state in CLAIMED_STATES:
         return "busy"
     if children is None or slot.state == UNKNOWN:
         return UNKNOWN

@@ -4,6 +4,7 @@ They hold exactly while their condition does. The limits are the alert rules' de
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from htcondor_exporter.collectors import disks, process
 from htcondor_exporter.collectors.daemons import presence as daemons
@@ -31,6 +32,11 @@ NO_NEGOTIATOR = FindingKind(
     headline="The negotiator on {machine} is off, so idle jobs get no new slots",
     commands=("condor_status -negotiator", "condor_on -daemon negotiator"),
     alert="HTCondorNegotiatorStalled",
+)
+NO_NEGOTIATOR_YET_NEEDED = replace(
+    NO_NEGOTIATOR,
+    severity=Severity.NOTICE,
+    headline="The negotiator on {machine} is off, but no job waits for it yet",
 )
 NEGOTIATOR_STALLED = FindingKind(
     "negotiator_stalled",
@@ -139,6 +145,8 @@ def _negotiation(metrics: CurrentMetrics, now: float) -> _Found:
         stopped = [machine for kind, _, machine in metrics[daemons.SHUT_DOWN] if kind == "negotiator"]
         if waiting:
             yield NO_NEGOTIATOR, {"machine": next(iter(stopped), None), "jobs": waiting}
+        elif stopped:
+            yield NO_NEGOTIATOR_YET_NEEDED, {"machine": stopped[0]}
     elif waiting and (starts := metrics[negotiator.CYCLE_START]):
         # A standby negotiator runs no cycles, so only the latest counts.
         labels, start = max(starts.items(), key=lambda series: series[1])

@@ -7,6 +7,7 @@ from htcondor_exporter import __version__
 from htcondor_exporter.collectors.registry import COLLECTORS
 from htcondor_exporter.diagnosis import advice
 from htcondor_exporter.diagnosis.conditions import CurrentMetrics, findings_in, without_superseded
+from htcondor_exporter.diagnosis.figures import figures
 from htcondor_exporter.diagnosis.inspection import Inspection, Inspector
 from htcondor_exporter.diagnosis.status import File, Health, Part, Problem, Status, Symptom
 from htcondor_exporter.diagnosis.verdict import FindingGroup, Verdict, live_groups
@@ -67,6 +68,7 @@ def report(exporter: Exporter, inspector: Inspector, patience: float) -> Status:
         ],
         suggestions=list(advice.suggestions(planner.layout, on, inspection)),
         findings=findings,
+        figures=list(figures(metrics, collectors)),
         sources=sorted(
             sources.values(), key=lambda part: (_WORST_FIRST.index(part.state), part.name, part.target)
         ),

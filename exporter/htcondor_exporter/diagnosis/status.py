@@ -66,6 +66,13 @@ class Suggestion(Struct, frozen=True):
     how: Fix
 
 
+class Figure(Struct, frozen=True):
+    name: str
+    value: int
+    among: str
+    """What it is a part of, as in "of 96"."""
+
+
 class IdleJobs(Struct, frozen=True):
     reason: str
     meaning: str
@@ -88,6 +95,7 @@ class Status(Struct, frozen=True, kw_only=True):
     problems: list[Problem]
     suggestions: list[Suggestion]
     findings: list[FindingGroup]
+    figures: list[Figure] = []
     idle_jobs: list[IdleJobs] = []
     sources: list[Part]
     collectors: list[Part]

@@ -20,7 +20,7 @@ EXIT_STATUS_FOR_TROUBLE = 3
 _FIELD = re.compile(r"(?<!\$)\{([a-z_]+)\}")
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?]) +")
 _CASES_WITH_COMMANDS = 3
-_GOING_ON = 60
+GOING_ON = 60
 """Events that stopped longer ago than this are not over yet, but give way to what is happening now."""
 
 
@@ -65,6 +65,8 @@ class FindingGroup(Struct, frozen=True):
     place: str = ""
     commands: list[str] = []
     alert: str = ""
+    over_at: float | None = None
+    """When it will be over if nothing more happens. None where it rests on a state, or is over."""
 
     @property
     def is_notice(self) -> bool:
@@ -77,7 +79,7 @@ def live_groups(findings: Iterable[Finding], now: float) -> list[FindingGroup]:
     def rank(finding: Finding, severity: Severity) -> tuple[float, ...]:
         if not finding.is_active(now):
             return (0, finding.ended or finding.last or 0)
-        going_on = finding.kind.lasting or now - (finding.last or now) < _GOING_ON
+        going_on = finding.kind.lasting or now - (finding.last or now) < GOING_ON
         began = now if finding.first is None else finding.first
         return (1, severity > Severity.NOTICE, going_on, severity, finding.kind.lasting, began)
 
@@ -174,6 +176,7 @@ def _group(
         advice=_advice(leader) if advised else "",
         commands=list(dict.fromkeys(_commands(advised))),
         alert=kind.alert,
+        over_at=_over_at([case for case in cases if case.is_active(now)]),
         count=sum(case.count for case in cases if case.kind is kind),
         first=min((case.first for case in cases if case.first is not None), default=None),
         last=max((case.last for case in cases if case.last is not None), default=None),
@@ -181,6 +184,12 @@ def _group(
         place=_place(leader.place),
         sightings=[_sighting(case, now) for case in cases],
     )
+
+
+def _over_at(active: Sequence[Finding]) -> float | None:
+    if any(case.kind.lasting or case.last is None for case in active):
+        return None
+    return max(((case.last or 0) + case.kind.quiet for case in active), default=None)
 
 
 def _headline(alike: Sequence[Finding]) -> str:

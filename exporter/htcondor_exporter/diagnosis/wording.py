@@ -16,9 +16,12 @@ def took(seconds: float | None) -> str:
     return f"{seconds:.1f} s" if seconds >= 1 else f"{max(1, round(seconds * 1000))} ms"
 
 
-def ago(moment: float, now: float) -> str:
-    age = max(0, now - moment)
+def span(seconds: float) -> str:
     for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
-        if age >= 2 * length:
-            return f"{age // length:.0f} {unit} ago"
-    return f"{age:.0f} s ago"
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f} {unit}"
+    return f"{max(0, seconds):.0f} s"
+
+
+def ago(moment: float, now: float) -> str:
+    return f"{span(now - moment)} ago"

@@ -122,9 +122,9 @@ class Routes:
             return Response(b"Ready.\n")
         return Response(b"The first round has not ended.\n", HTTPStatus.SERVICE_UNAVAILABLE)
 
-    def _status_page(self, _: Request) -> Response:
+    def _status_page(self, request: Request) -> Response:
         status = report(self._exporter, self._inspector, _PATIENCE_WITH_THE_DISK)
-        return _html(status_page.render(status, self._telemetry_path))
+        return _html(status_page.render(status, self._telemetry_path, refreshes="refresh" in request.query))
 
     def _status_json(self, _: Request) -> Response:
         status = report(self._exporter, self._inspector, _PATIENCE_WITH_THE_DISK)

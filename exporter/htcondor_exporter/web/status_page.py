@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from htcondor_exporter.bundle import RUNBOOKS, bundled_folder
 from htcondor_exporter.diagnosis import wording
 from htcondor_exporter.diagnosis.status import Status, by_kind
+from htcondor_exporter.diagnosis.verdict import GOING_ON
 from htcondor_exporter.formats.text import printable
 
 if TYPE_CHECKING:
@@ -16,19 +17,21 @@ if TYPE_CHECKING:
 
 HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        "default-src 'none'; style-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
 
 
-def render(status: Status, telemetry_path: str) -> bytes:
+def render(status: Status, telemetry_path: str, *, refreshes: bool = False) -> bytes:
     page = (
         _templates()
         .get_template("status.html")
         .render(
             status=status,
+            refreshes=refreshes,
             source_groups=by_kind(status.sources),
             # Relative, so that it holds behind a proxy that adds a prefix.
             metrics=f".{telemetry_path}",
@@ -74,9 +77,12 @@ def _templates() -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["GOING_ON"] = GOING_ON
     environment.filters |= {
         "ago": wording.ago,
         "some_of": wording.some_of,
+        "span": wording.span,
+        "thousands": "{:,}".format,
         "took": wording.took,
         "utc": lambda moment: f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M:%S} UTC",
     }
