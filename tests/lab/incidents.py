@@ -19,6 +19,7 @@ _MACHINE = """
         _CONDOR_USER_JOB_WRAPPER=$(LOCAL_DIR)/bin/wrapper-{name}"
     {knob}.STARTD_LOG = $(LOG)/StartLog.{name}
     {knob}.STARTD_ADDRESS_FILE = $(LOG)/.startd_address.{name}
+    {knob}.STARTD_CLAIM_ID_FILE = $(LOG)/.startd_claim_id.{name}
     {knob}.STARTD_HISTORY = $(LOG)/startd_history.{name}
     DAEMON_LIST = $(DAEMON_LIST) {knob}
 """

@@ -8,7 +8,7 @@ from lab.breaking import FAULTS
 from lab.waiting import wait_until
 
 HEADLINES = {
-    "failing_hook": r"hook.*/bin/fetch",
+    "failing_hook": r"hook.*/bin/fetch fails on (\S+, ){2}\S+$",
     "hung_hook": r"hook.*/bin/fetch",
     "hung_startd": r"Cannot query the startd \S+",
     "late_shadows": r"Job \d+\.\d+ shows as running, but has had no shadow",

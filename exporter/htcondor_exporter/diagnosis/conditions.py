@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from htcondor_exporter.collectors import disks, process
 from htcondor_exporter.collectors.daemons import presence as daemons
+from htcondor_exporter.collectors.events import findings as events
 from htcondor_exporter.collectors.jobs import collector as jobs
 from htcondor_exporter.collectors.negotiator import collector as negotiator
 from htcondor_exporter.model.findings import Finding, FindingKind, Severity, printable
@@ -100,6 +101,7 @@ DISK_FULL = FindingKind(
     alert="HTCondorDiskFilling",
 )
 
+LOGGED_HOLDS, LOGGED_JOB_LIMIT = (events.HELD.name, "run_held"), "max_jobs_running"
 _MAX_SHADOWS = "htcondor_schedd_max_shadows"
 _LONGEST_PROCESS_NAME = 15
 
@@ -114,9 +116,13 @@ class CurrentMetrics:
 
 
 def without_superseded(findings: Iterable[Finding], metrics: CurrentMetrics) -> Iterator[Finding]:
-    """SchedLog says only that the job limit was reached. The schedd's ad says whether it still is."""
-    superseded = "max_jobs_running" if metrics[_MAX_SHADOWS] and metrics[jobs.NEEDING_MATCH] else None
-    return (finding for finding in findings if finding.kind.name != superseded)
+    """A log says that a job was held, or the job limit reached. The schedd says whether that is still so."""
+    sees_holds, sees_limit = bool(metrics[jobs.HELD]), metrics[_MAX_SHADOWS] and metrics[jobs.NEEDING_MATCH]
+    for finding in findings:
+        kind = finding.kind
+        is_passing_hold = kind.name in LOGGED_HOLDS and not kind.lasting and kind.severity is Severity.NOTICE
+        if not ((sees_holds and is_passing_hold) or (sees_limit and kind.name == LOGGED_JOB_LIMIT)):
+            yield finding
 
 
 def findings_in(metrics: CurrentMetrics, now: float) -> Iterator[Finding]:

@@ -145,11 +145,9 @@ def _failures(hub: Hub) -> Iterator[Failure]:
         if status.error:
             yield hub.last_failures[key]
     for hosted in hub.collectors:
-        for (need, key), error in hosted.errors.items():
-            if error and key in hub.sources and not hub.sources[key].error:
-                text, last = error.removeprefix(f"{key}: "), hub.last_failures.get(need)
-                subject = SourceKey(hosted.collector.name, f"at {key}")
-                yield Failure(0, subject, text, last.fix if last and last.text == text else ())
+        for (_, key), (text, fix) in hosted.causes.items():
+            if key in hub.sources and not hub.sources[key].error:
+                yield Failure(0, SourceKey(hosted.collector.name, f"at {key}"), text, fix)
 
 
 def _problems(failures: Iterable[Failure], inspection: Inspection) -> Iterator[Problem]:

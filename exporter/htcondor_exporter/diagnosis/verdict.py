@@ -11,6 +11,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from htcondor_exporter.diagnosis.wording import some_of
 from htcondor_exporter.formats.reader import Position
 from htcondor_exporter.formats.text import is_verbatim, printable
 from htcondor_exporter.model.findings import Finding, FindingKind, Severity
@@ -199,8 +200,17 @@ def _headline(alike: Sequence[Finding]) -> str:
         return kind.summary.rstrip(".")
     others, unlisted = len(named) - 1, any(not case.fields for case in alike)
     if not others:
-        return named[0]
+        return named[0] + _machines(alike)
     return f"{named[0]}, and {'at least ' if unlisted else ''}{others} more like it"
+
+
+def _machines(alike: Sequence[Finding]) -> str:
+    """For a headline that cannot name the machine itself, because a saved log does not tell it."""
+    kind = alike[0].kind
+    if "machine" in (*kind.details, *_FIELD.findall(kind.headline)):
+        return ""
+    machines = sorted({case.fields["machine"] for case in alike if "machine" in case.fields})
+    return f" on {some_of(machines)}" if machines else ""
 
 
 def _advice(finding: Finding) -> str:

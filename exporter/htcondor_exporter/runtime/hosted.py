@@ -14,7 +14,7 @@ from htcondor_exporter.model.metrics import Labels, Metric, Sample, Value
 from htcondor_exporter.runtime.metrics_page import Family
 from htcondor_exporter.runtime.series import folded, merged
 from htcondor_exporter.runtime.state import CollectorState
-from htcondor_exporter.sources.base import Need, Reason, SourceError, SourceKey
+from htcondor_exporter.sources.base import Fix, Need, Reason, SourceError, SourceKey
 from htcondor_exporter.sources.needs import AdNeed, DaemonAd
 
 _log = logging.getLogger(__name__)
@@ -38,6 +38,8 @@ class HostedCollector:
         """The latest outcome of each need at each source that has been heard."""
         self.reasons: dict[_Origin, Reason] = {}
         """Of the errors that stand."""
+        self.causes: dict[_Origin, tuple[str, Fix]] = {}
+        """The text of each of those without its source's name, and its fix."""
         self.answer_times: dict[_Origin, AnswerTime] = {}
         """Of the last good answers, also after their values have left."""
         self.query_names = {need: _query_name(collector, each) for need, each in self.subscriptions.items()}
@@ -77,17 +79,20 @@ class HostedCollector:
                 # They would blame a daemon that was never asked.
                 self._replace(origin, () if record.reason.is_ours else stand_ins)
                 self.errors[origin], self.reasons[origin] = f"{key}: {record}", record.reason
+                self.causes[origin] = str(record), record.fix
                 return True
             self._replace(origin, subscription.handle(record) or ())
         except Exception as error:
             self._replace(origin, ())
-            fault = f"{key}: a fault in the exporter ({type(error).__name__})"
+            cause = f"a fault in the exporter ({type(error).__name__})"
+            self.causes[origin], fault = (cause, ()), f"{key}: {cause}"
             if self.errors.get(origin) != fault:
                 _log.exception("the %s collector failed on %s", self.collector.name, key)
             self.errors[origin], self.reasons[origin] = fault, Reason.FAULT
             return False
         self.errors[origin] = None
         self.reasons.pop(origin, None)
+        self.causes.pop(origin, None)
         if age_limit is not None:
             self.answer_times[origin] = AnswerTime(time.monotonic() - age, age_limit)
         return True
@@ -103,7 +108,7 @@ class HostedCollector:
 
     def forget(self, need: Need[Any], key: SourceKey) -> None:
         self._replace((need, key), ())
-        for by_origin in (self.errors, self.reasons, self.answer_times):
+        for by_origin in (self.errors, self.reasons, self.causes, self.answer_times):
             by_origin.pop((need, key), None)
         if handle_end := self.subscriptions[need].handle_end:
             handle_end(key)
@@ -121,7 +126,7 @@ class HostedCollector:
             origin = (need, old[1])
             self.errors[origin] = error
             if old in before.reasons:
-                self.reasons[origin] = before.reasons[old]
+                self.reasons[origin], self.causes[origin] = before.reasons[old], before.causes[old]
             if old in before.answer_times:
                 self.answer_times[origin] = before.answer_times[old]
             for old_metric, copied in before._copied.items():

@@ -8,8 +8,9 @@ import yaml
 
 from htcondor_exporter.collectors.jobs.held import STORM_JOBS
 from htcondor_exporter.collectors.shadows.collector import TROUBLING_WAIT
-from htcondor_exporter.diagnosis.conditions import THRESHOLDS
+from htcondor_exporter.diagnosis.conditions import LOGGED_HOLDS, LOGGED_JOB_LIMIT, THRESHOLDS
 from htcondor_exporter.diagnosis.verdict import live_groups, past_groups, verdict_of
+from htcondor_exporter.formats.catalog import messages_of
 from htcondor_exporter.model.findings import FindingKind, Findings, Severity
 from lab.breaking import FAULTS
 from lab.machine import CHECKOUT
@@ -106,3 +107,24 @@ def test_the_verdicts_limits_are_the_rules_defaults():
 
 def test_every_fault_of_make_break_has_a_headline_to_be_drilled_for():
     assert HEADLINES.keys() == FAULTS.keys()
+
+
+def test_a_headline_names_the_machines_of_one_cause(findings):
+    for machine in ("node3", "node1"):
+        findings.note(HUNG, 0, path="/bin/fetch", machine=machine)
+    assert live_groups(findings, 1)[0].headline == "The hook /bin/fetch hangs on node1, node3"
+
+
+def test_only_what_rests_on_events_has_a_time_at_which_it_will_be_over(findings):
+    findings.note(CRASHED, 100)
+    findings.note(HUNG, 100, path="/bin/fetch")
+    assert {group.kind: group.over_at for group in live_groups(findings, 200)} == {
+        "crashed": 400,
+        "hung": None,
+    }
+    assert [group.active for group in live_groups(findings, 400) if group.kind == "crashed"] == [False]
+
+
+def test_the_findings_that_the_schedd_supersedes_are_in_the_catalog():
+    logged = {entry.event for log in ("SchedLog", "ShadowLog") for entry in messages_of(log) if entry.concern}
+    assert {LOGGED_HOLDS[1], LOGGED_JOB_LIMIT} <= logged

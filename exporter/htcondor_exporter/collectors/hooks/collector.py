@@ -161,7 +161,8 @@ class Hooks(Collector):
             slot=message.slot,
             job=message.job,
             machine=self._startd_of(file),
-            reason=message.text,
+            # A line that ends in a colon only announces the hook's own words, which are a finding too.
+            reason=None if message.text.endswith(":") else message.text,
         )
 
     def _startd_of(self, file: FileSpec) -> str | None:

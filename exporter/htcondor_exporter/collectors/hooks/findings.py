@@ -3,6 +3,7 @@
 from htcondor_exporter.model.findings import FindingKind, Severity
 
 _HOOK = "hook {path}"
+_LATEST_LINES = "grep -F -A3 {path} {file} | tail"
 
 FAILURE_KINDS = {
     reason: FindingKind(
@@ -11,7 +12,7 @@ FAILURE_KINDS = {
         summary,
         advice,
         headline=f"The hook {{path}} {headline}",
-        commands=("ls -l {path}",) if reason in ("bad_path", "spawn_failed") else (),
+        commands=("ls -l {path}" if reason in ("bad_path", "spawn_failed") else _LATEST_LINES,),
         cause=_HOOK,
         details=("reason",),
         alert="HTCondorHookFailing",
