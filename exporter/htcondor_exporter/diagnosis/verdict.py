@@ -79,7 +79,7 @@ def live_groups(findings: Iterable[Finding], now: float) -> list[FindingGroup]:
 
     def rank(finding: Finding, severity: Severity) -> tuple[float, ...]:
         if not finding.is_active(now):
-            return (0, finding.ended or finding.last or 0)
+            return (0, severity > Severity.NOTICE, finding.ended or finding.last or 0)
         going_on = finding.kind.lasting or now - (finding.last or now) < GOING_ON
         began = now if finding.first is None else finding.first
         return (1, severity > Severity.NOTICE, going_on, severity, finding.kind.lasting, began)

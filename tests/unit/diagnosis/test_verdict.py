@@ -128,3 +128,11 @@ def test_only_what_rests_on_events_has_a_time_at_which_it_will_be_over(findings)
 def test_the_findings_that_the_schedd_supersedes_are_in_the_catalog():
     logged = {entry.event for log in ("SchedLog", "ShadowLog") for entry in messages_of(log) if entry.concern}
     assert {LOGGED_HOLDS[1], LOGGED_JOB_LIMIT} <= logged
+
+
+def test_what_is_over_is_led_by_its_trouble_and_not_by_a_later_notice(findings):
+    findings.note(HUNG, 0, path="/bin/fetch")
+    findings.note(STALLED, 0, path="/bin/fetch")
+    findings.end(10, HUNG)
+    findings.end(20, STALLED)
+    assert [group.headline for group in live_groups(findings, 30)] == ["The hook /bin/fetch hangs"]
