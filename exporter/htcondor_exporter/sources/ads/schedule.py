@@ -101,8 +101,9 @@ class QuerySchedule:
 
         yield from ask_if_due(self._regular)
         for other in self._others:
-            # A regular query that has fallen due again goes before the remaining slow ones.
-            began_before = time.monotonic() - self._repeat_after()
+            # A regular query goes first if it would fall due again before this slow one has ended.
+            ends_at = time.monotonic() + (other.took or self.regular_queries_took)
+            began_before = ends_at - self._repeat_after()
             yield from ask_if_due([group for group in self._regular if group.asked_at < began_before])
             yield from ask_if_due([other])
 
