@@ -78,11 +78,12 @@ class MessageFindings:
                 self._storms.judge(streak, is_trouble=streak.count >= _ROTATIONS_OF_A_STORM)
 
     def note_flood(self, flood: Flood, log: str) -> None:
-        """Of more cases than the list could hold, only the most frequent are named."""
+        """Of more cases than the list could hold, only the most frequent and latest are named."""
         kind = _finding_kind(flood.entry, False, self._replaying)
         assert kind
         cases = flood.cases()
-        named, backwards = Counter(cases).most_common(KEPT_OF_EACH_KIND), cases[::-1]
+        backwards = cases[::-1]
+        named = Counter(backwards).most_common(KEPT_OF_EACH_KIND)
         for case, count in reversed(named):
             ends = flood.line(cases.index(case)), flood.line(-1 - backwards.index(case))
             self._findings.note_all(kind, [replace(_finding(kind, ends, _fields(ends[1], log)), count=count)])

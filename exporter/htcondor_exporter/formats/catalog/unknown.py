@@ -30,6 +30,7 @@ _HARMLESS = (
     "(?:Can't find address for negotiator|Failed to send RESCHEDULE to )",
     "SECMAN: SetSession(?:Expiration|LingerFlag) failed to find session",
     "Error evaluating machine rank expression",
+    "Failed to cancel deactivate reply timer ",
     "Warning: failed to get attribute ",
     "(?:Done +Pre +Queued|Route Name  )",
     "Permission denied error during DISCARD_SESSION_KEYRING",
