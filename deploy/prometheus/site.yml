@@ -46,6 +46,7 @@ thresholds:
   schedd_duty_cycle_ratio: 0.95
   holds_in_15m: 50
   looping_jobs: 1
+  unrunnable_seconds: 3600
   job_connect_failures_in_5m: 60
   endpoint_failing_users: 3
 

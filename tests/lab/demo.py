@@ -27,6 +27,7 @@ JOB_START_COUNT = 1
 JOB_START_DELAY = 2
 BROKEN_HOOK_PREPARE_JOB = $(LOCAL_DIR)/bin/prepare
 SYSTEM_PERIODIC_REMOVE = JobStatus == 5 && time() - EnteredCurrentStatus > 60 && TransferInput is undefined
+LICENSE_LIMIT = 0
 EVENT_LOG = $(LOG)/EventLog
 JOB_EPOCH_HISTORY = $(SPOOL)/epoch_history
 """
@@ -36,6 +37,19 @@ _SCRIPTS = {"prepare": "echo 'scratch is not mounted' >&2; exit 3", **faults.SCR
 
 # Only one, since a second failure of the hook would be a page.
 _HOOKED_JOB = {"executable": "/bin/true", "MY.HookKeyword": '"BROKEN"'}
+
+# They stay idle, each for a reason of its own.
+_WAITING_JOBS = """
+executable = /bin/true
+request_cpus = 64
+queue 2
+request_cpus = 1
+concurrency_limits = license
+queue
+concurrency_limits =
+requirements = OpSys == "WINDOWS"
+queue
+"""
 
 # Owner, number of jobs, description.
 BATCHES = (
@@ -135,7 +149,8 @@ def _show_prometheus(stack, address, alertmanager):
 
 
 def _submit_for_ever(pool, breaker):
-    for user, count, description in itertools.chain([("alice", 1, _HOOKED_JOB)], itertools.cycle(BATCHES)):
+    first = [("alice", 1, _HOOKED_JOB), ("bob", 1, _WAITING_JOBS)]
+    for user, count, description in itertools.chain(first, itertools.cycle(BATCHES)):
         try:
             breaker.obey()
             # A fault brings its own jobs, and needs the slots for them.

@@ -20,6 +20,8 @@ from lab.symptoms import (
 from lab.timeline import FAULT, SCHEDD, during, grows, turns
 
 CASES = {}
+SLOW_CASES = {}
+"""Their alerts wait for so long that they are run apart, at a coarser step."""
 
 
 class Case(NamedTuple):
@@ -34,7 +36,7 @@ def raises(*alerts, minutes=4):
 
     def register(apply):
         named = [tuple(f"HTCondor{alert} ".split(" ")[:3]) for alert in alerts]
-        CASES[apply.__name__] = Case(apply, named, minutes)
+        (SLOW_CASES if minutes > 30 else CASES)[apply.__name__] = Case(apply, named, minutes)
         return apply
 
     return register
@@ -474,6 +476,19 @@ def stuck_work(pool):
 @raises("TransferEndpointFailing warning ap", minutes=6.5)
 def server_that_fails_transfers(pool):
     pool.set("ap", "transfer_endpoint_failing_users", turns(None, 3), **SCHEDD, endpoint="https://data")
+
+
+@raises("JobsUnrunnable warning ap", minutes=62)
+def unrunnable_jobs(pool):
+    """Only the central manager's exporter knows the reasons. Bob's jobs have hope, or are soon mended."""
+    for user, reason, jobs in (
+        ("alice", "no_machine_cpus", turns(None, 3)),
+        ("alice", "no_machine_matches", turns(None, 4)),
+        ("alice", "machines_busy", 50),
+        ("bob", "no_machine_gpus", during(FAULT, FAULT + 3000, 1, None)),
+        *(("bob", each, 9) for each in ("machines_busy", "machines_refuse", "elsewhere", "unknown")),
+    ):
+        pool.set("cm", "user_idle_jobs", jobs, **SCHEDD, user=user, reason=reason)
 
 
 @raises("LogRotationStorm critical ap", "JobConnectFailing warning ap")

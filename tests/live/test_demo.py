@@ -78,6 +78,9 @@ def test_the_demo_shows_its_incidents_in_prometheus_and_cleans_up_on_ctrl_c(star
 
     for metric in ("hook_failures_total", "shadow_spawn_latency_seconds_sum", "process_open_fds"):
         wait_until(lambda metric=metric: has_result(f"htcondor_{metric}%3E0"), what=metric, timeout=120)
+    for reason in ("no_machine_cpus", "no_machine_matches", "concurrency_limit"):
+        query = f"htcondor_idle_jobs{{reason=%22{reason}%22}}%3E0"
+        wait_until(lambda query=query: has_result(query), what=reason, timeout=120)
     assert http_get(demo.url("Graphs"))[0] == 200
 
     pool = re.search(r"CONDOR_CONFIG=(\S+)/condor_config", demo.log.read_text())[1]

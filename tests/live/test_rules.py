@@ -10,7 +10,7 @@ from lab.prometheus import RULE_FILES
 from lab.scraping import PLAIN, Scraping
 from lab.symptoms import hook_fails
 from lab.timeline import FAULT, SCHEDD, Timeline, check_rules, during, expect, grows, turns
-from lab.troubles import CASES
+from lab.troubles import CASES, SLOW_CASES
 
 FIRING = 'ALERTS{{alertstate="firing", pool="{}"}}'
 EACH = "group by (alertname, severity, machine) ({})"
@@ -217,3 +217,17 @@ def test_an_alert_names_the_place_and_the_number_and_links_onward(version):
     }
     test = {"eval_time": f"{FAULT + 60}s", "alertname": "HTCondorMachineBlackHole", "exp_alerts": [alert]}
     check_rules(version, {"a&b": timeline("bad_machines")}, [], alerts=[test])
+
+
+def test_only_jobs_that_fit_no_machine_for_an_hour_raise_a_warning(version):
+    pool, case = Timeline(), SLOW_CASES["unrunnable_jobs"]
+    for change in (case.apply, Timeline.add_second_manager, Timeline.fail_every_third_poll):
+        change(pool)
+    due, ever = FAULT + case.minutes * 60, f"max_over_time({FIRING.format('')}[2h])"
+    wanted = [
+        expect(ever, FAULT + 3540, []),
+        expect(EACH.format(ever), due, samples(case.alerts)),
+        expect(f"count by (user) ({ever})", due, [({"user": "alice"}, 1)]),
+        expect("sum(last_over_time(user:htcondor_unrunnable_jobs:sum[2m]))", due, [({}, 7)]),
+    ]
+    check_rules(version, {"": pool}, wanted, step=60)

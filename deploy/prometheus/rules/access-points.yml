@@ -336,6 +336,34 @@ groups:
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
         {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
 
+  - record: user:htcondor_unrunnable_jobs:sum
+    expr: |
+      sum by (pool, schedd, machine, user) (schedd:htcondor_user_idle_jobs:max{reason=~"no_machine_.+"})
+
+  - alert: HTCondorJobsUnrunnable
+    expr: |
+      last_over_time(user:htcondor_unrunnable_jobs:sum[150s]) > 0
+      or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorJobsUnrunnable", alertstate="firing", severity="warning", extent=""})
+        and on (pool, machine) machine:htcondor_out_of_sight:info
+    for: 3600s
+    keep_firing_for: 2m
+    labels:
+      severity: warning
+    annotations:
+      summary: Jobs wait for a machine that the pool does not have.
+      description: >-
+        {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
+        until it is seen again.{{ else }}{{ $value }} idle job(s) of {{ $labels.user }} on {{ $labels.schedd
+        }} fit no machine in the pool, even an empty one. `htcondor-exporter why` says what they ask for.{{
+        end }}
+      runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
+        http://{{ first . | label `instance` }}/runbooks\
+        {{ else }}docs/runbooks.md{{ end }}#htcondorjobsunrunnable"
+      dashboard_url: "http://localhost:3000/d/htcondor-users?\
+        {{ with $labels.pool }}var-pool={{ urlquery . }}&{{ end }}\
+        {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
+        {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
+
   - alert: HTCondorJobConnectFailing
     expr: |
       max by (pool, machine) (

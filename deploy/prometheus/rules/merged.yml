@@ -257,6 +257,20 @@ groups:
         * on (pool, instance, schedd) group_left (machine) instance:htcondor_schedd_reporter:info
       )
 
+  - record: schedd:htcondor_idle_jobs:max
+    expr: |
+      max by (pool, schedd, reason, machine) (
+        htcondor_idle_jobs{job="htcondor"}
+        * on (pool, schedd) group_left (machine) schedd:htcondor_schedd:info
+      )
+
+  - record: schedd:htcondor_user_idle_jobs:max
+    expr: |
+      max by (pool, schedd, user, reason, machine) (
+        htcondor_user_idle_jobs{job="htcondor"}
+        * on (pool, schedd) group_left (machine) schedd:htcondor_schedd:info
+      )
+
   - record: pool:htcondor_machines:max
     expr: |
       max by (pool, state) (

@@ -59,6 +59,10 @@ def _run(arguments: Sequence[str] | None) -> int:
         return replay.run(
             settings, parsed.paths, parsed.format or "summary", fail_on_trouble=parsed.fail_on_trouble
         )
+    if parsed.command == "why":
+        from htcondor_exporter.cli import why
+
+        return why.run(settings, parsed.paths, parsed.user, parsed.schedd, parsed.format or "text")
     if parsed.command == "report":
         from htcondor_exporter.cli import report
 

@@ -9,6 +9,7 @@ from htcondor_exporter.collectors.disks import Disks
 from htcondor_exporter.collectors.efficiency import Efficiency
 from htcondor_exporter.collectors.events.collector import Events
 from htcondor_exporter.collectors.hooks.collector import Hooks
+from htcondor_exporter.collectors.idle import Idle
 from htcondor_exporter.collectors.jobs.collector import Jobs
 from htcondor_exporter.collectors.logs.collector import Logs
 from htcondor_exporter.collectors.machines.collector import Machines
@@ -31,6 +32,7 @@ COLLECTORS: tuple[type[Collector], ...] = (
     Daemons,
     Slots,
     Jobs,
+    Idle,
     Negotiator,
     Accounting,
     Efficiency,

@@ -1,17 +1,20 @@
 """Makes the `Status` of a running exporter, with its verdict. It asks HTCondor nothing."""
 
 import time
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from htcondor_exporter import __version__
+from htcondor_exporter.collectors.idle import IDLE_JOBS
 from htcondor_exporter.collectors.registry import COLLECTORS
 from htcondor_exporter.diagnosis import advice
 from htcondor_exporter.diagnosis.conditions import CurrentMetrics, findings_in, without_superseded
 from htcondor_exporter.diagnosis.figures import figures
 from htcondor_exporter.diagnosis.inspection import Inspection, Inspector
-from htcondor_exporter.diagnosis.status import File, Health, Part, Problem, Status, Symptom
+from htcondor_exporter.diagnosis.status import File, Health, IdleJobs, Part, Problem, Status, Symptom
 from htcondor_exporter.diagnosis.verdict import FindingGroup, Verdict, live_groups
 from htcondor_exporter.diagnosis.wording import some_of
+from htcondor_exporter.formats.matchmaking.reasons import MEANINGS
 from htcondor_exporter.formats.text import redact
 from htcondor_exporter.runtime.exporter import Exporter
 from htcondor_exporter.runtime.hosted import HostedCollector
@@ -69,6 +72,7 @@ def report(exporter: Exporter, inspector: Inspector, patience: float) -> Status:
         suggestions=list(advice.suggestions(planner.layout, on, inspection)),
         findings=findings,
         figures=list(figures(metrics, collectors)),
+        idle_jobs=_idle_jobs(metrics),
         sources=sorted(
             sources.values(), key=lambda part: (_WORST_FIRST.index(part.state), part.name, part.target)
         ),
@@ -91,6 +95,15 @@ def _worst_trouble(
     found = (group.headline for group in findings if group.active and not group.is_notice)
     names = some_of([source.title for source in failing])
     return next(found, f"{blindness}: {names}" if names else blindness)
+
+
+def _idle_jobs(metrics: CurrentMetrics) -> list[IdleJobs]:
+    jobs = Counter[str]()
+    for (_, reason), count in metrics[IDLE_JOBS].items():
+        jobs[reason] += int(count)
+    return [
+        IdleJobs(reason.value, meaning, jobs[reason]) for reason, meaning in MEANINGS.items() if jobs[reason]
+    ]
 
 
 def _sources_summary(sources: Collection[Part], collectors: Sequence[Part]) -> str:

@@ -9,13 +9,17 @@ from htcondor_exporter.formats.saved_ads import JOB, SavedAd
 from htcondor_exporter.formats.table import Cell, Query, Table
 from htcondor_exporter.formats.tabulate import matching, tabulate
 from htcondor_exporter.replay.inventory import Inventory
-from htcondor_exporter.replay.snapshots import Snapshot, Snapshots, pool_views
+from htcondor_exporter.replay.saved_queue import SavedMachines, SavedQueue
+from htcondor_exporter.replay.snapshots import Snapshot, Snapshots, is_whole_pool, pool_views
 from htcondor_exporter.replay.timeline import Round, TimedDelivery
 from htcondor_exporter.sources.base import Need, SourceKey
+from htcondor_exporter.sources.idle.requests import Effort
+from htcondor_exporter.sources.idle.source import IdleReasons
 from htcondor_exporter.sources.needs import Answer, DaemonAd, PoolAds, QueueAds
 from htcondor_exporter.sources.needs import QueriesOf as QueriesOf
 
 _ADS_AT_ONCE = 500
+_EFFORT = Effort(seconds=60)
 _UNKNOWN_SCHEDD = "__unknown__"
 _DAEMON_OF_TYPE = {
     "scheduler": "schedd",
@@ -31,6 +35,7 @@ class SavedPool:
         self._snapshots = snapshots
         self._needs = needs
         self._queries_of = queries_of
+        self._machines: SavedMachines | None = None
         self._replied = {
             (snapshot.ad_type, name)
             for snapshot in snapshots
@@ -55,7 +60,24 @@ class SavedPool:
             *(Round(time, self._ask_pool(time, view)) for time, view in views),
             *(Round(snapshot.time, self._ask_daemons(snapshot)) for snapshot in others),
             *(Round(queue.time, self._ask_schedd(queue)) for queue in queues),
+            *(Round(queue.time, self._ask_why_idle(queue, views)) for queue in queues),
         ]
+
+    def _ask_why_idle(
+        self, queue: Snapshot, views: Sequence[tuple[float, list[Snapshot]]]
+    ) -> Iterator[TimedDelivery]:
+        """The slots that were saved nearest in time stand for the pool. With none, nothing is said."""
+        with_slots = [each for each in views if any(snapshot.ad_type == "machine" for snapshot in each[1])]
+        needs = [need for need in self._needs if isinstance(need, IdleReasons)]
+        if not (with_slots and needs):
+            return
+        _, view = min(with_slots, key=lambda each: abs(each[0] - queue.time))
+        if self._machines is None or self._machines.view is not view:
+            self._machines = SavedMachines(self._snapshots, view)
+        name = queue.schedd or _UNKNOWN_SCHEDD
+        for need in needs:
+            saved = SavedQueue(name, self._snapshots, queue, self._machines, need.growth)
+            yield TimedDelivery(queue.time, SourceKey("idle", name), {need: saved.idle_jobs("true", _EFFORT)})
 
     def _ask_schedd(self, queue: Snapshot) -> Iterator[TimedDelivery]:
         name = queue.schedd or _UNKNOWN_SCHEDD
@@ -66,7 +88,7 @@ class SavedPool:
 
     def _ask_pool(self, time: float, view: Sequence[Snapshot]) -> Iterator[TimedDelivery]:
         asked = {need: self._queries_of(need, "") for need in self._needs if isinstance(need, PoolAds)}
-        if not _is_whole_pool(view):
+        if not is_whole_pool(view):
             known = {"any", *(snapshot.ad_type for snapshot in view)}
             asked = {
                 need: queries
@@ -110,12 +132,3 @@ class SavedPool:
             for need, queries in asked.items()
             if queries
         }
-
-
-def _is_whole_pool(view: Sequence[Snapshot]) -> bool:
-    """Only `condor_status -any` prints these two together, and then a type that is absent has no ads."""
-    collectors, masters = (
-        {snapshot.printing for snapshot in view if snapshot.ad_type == ad_type}
-        for ad_type in ("collector", "daemonmaster")
-    )
-    return not collectors.isdisjoint(masters)

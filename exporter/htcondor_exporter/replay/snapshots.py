@@ -138,3 +138,12 @@ def _displaces(later: Snapshot, earlier: Snapshot) -> bool:
         or later.time - earlier.time > _AD_LIFETIME
         or not later.members.isdisjoint(earlier.members)
     )
+
+
+def is_whole_pool(view: Sequence[Snapshot]) -> bool:
+    """Only `condor_status -any` prints these two together, and then a type that is absent has no ads."""
+    collectors, masters = (
+        {snapshot.printing for snapshot in view if snapshot.ad_type == ad_type}
+        for ad_type in ("collector", "daemonmaster")
+    )
+    return not collectors.isdisjoint(masters)

@@ -23,6 +23,8 @@ from htcondor_exporter.sources.files.names import specs_in
 from htcondor_exporter.sources.files.needs import FileKind, FileSpec
 from htcondor_exporter.sources.files.plan import configured_files
 from htcondor_exporter.sources.files.source import file_sources
+from htcondor_exporter.sources.idle.source import IdleReasons, IdleSource
+from htcondor_exporter.sources.idle.survey import PoolView
 from htcondor_exporter.sources.layout import Layout, LocalDaemon
 from htcondor_exporter.sources.needs import DaemonAd, Pace, PoolAds, QueueAds
 from htcondor_exporter.sources.proc.procfs import Procfs
@@ -65,6 +67,7 @@ class Planner:
         self._addresses: dict[tuple[str, str], str] = {}
         self._pool: PoolSource | None = None
         self._pool_recipe: Hashable = None
+        self._pool_view = PoolView(client, self._managers_by_health, options.timing(_POOL_INTERVAL))
 
     @property
     def layout(self) -> Layout:
@@ -114,13 +117,14 @@ class Planner:
         yield from self._canary()
         for target in self._targets():
             yield from self._daemon(target)
+            yield from self._idle_reasons(target)
         yield from self._collector_probes()
 
     def needs_without_targets(self) -> Sequence[Need[Any]]:
         """Those that wait for the pool to say, for the first time, which schedds it has."""
         if not self._pool or self._pool.listed is not None:
             return ()
-        return self._needs(QueueAds)
+        return [*self._needs(QueueAds), *self._needs(IdleReasons)]
 
     def _files(self) -> Iterator[Planned]:
         specs = list(configured_files(self.layout) if self._in_log_dir is None else self._in_log_dir)
@@ -238,6 +242,16 @@ class Planner:
         return Planned(
             DaemonSource(SourceKey(source, name), target, (), self._client, self._hub.queries, timing)
         )
+
+    def _idle_reasons(self, target: Target) -> Iterator[Planned]:
+        if target.daemon == "schedd" and self.central_managers and not self._is_excluded(target.name):
+            for need in self._needs(IdleReasons):
+                timing = self._options.timing(_POOL_INTERVAL)
+                source = IdleSource(need, target, self._pool_view, self._client, timing)
+                yield Planned(source, (target.local_name, target.address_file))
+
+    def _managers_by_health(self) -> Sequence[str]:
+        return sorted(self.central_managers, key=self._is_down)
 
     def _listed(self) -> dict[tuple[str, str], str]:
         return (self._pool and self._pool.listed) or {}

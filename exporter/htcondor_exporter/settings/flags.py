@@ -16,15 +16,22 @@ _COMMANDS = {
     "once": "do one round and print its metrics",
     "check": "try every source, and say how to fix what fails",
     "replay": "read saved files or folders, with no pool",
+    "why": "say why jobs do not run: give jobs, clusters or saved ads, or nothing for the whole queue",
     "report": "say where the hours went, from this host's history files or those given",
     "assets": "write the rules, runbooks, dashboards and deployment files to a folder",
 }
 _FORMATS = {
     "check": ("table", "json"),
     "replay": ("summary", "metrics", "backfill", "json"),
+    "why": ("text", "json"),
     "report": ("text", "html", "csv", "json"),
 }
-_OWN_FLAGS = {"fail-on-trouble": ("check", "replay"), "since": ("report",), "user": ("report",)}
+_OWN_FLAGS = {
+    "fail-on-trouble": ("check", "replay"),
+    "since": ("report",),
+    "user": ("report", "why"),
+    "schedd": ("why",),
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -47,7 +54,7 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
         parser.error("replay needs a file or folder, or - for standard input")
     if parsed.command == "assets" and (len(parsed.paths) != 1 or not parsed.paths[0] or parsed.format):
         parser.error("assets takes one folder to write to, and nothing else")
-    if parsed.command not in ("replay", "report", "assets") and parsed.paths:
+    if parsed.command not in ("replay", "why", "report", "assets") and parsed.paths:
         parser.error(f"{parsed.command} takes no {parsed.paths[0]}")
     if parsed.format is not None and parsed.format not in (formats := _FORMATS.get(parsed.command, ())):
         known = f" {parsed.format} (one of: {', '.join(formats)})" if formats else ""
@@ -97,7 +104,8 @@ def _parser() -> _Parser:
         metavar="AGE",
         help="Let report count only the runs that ended this recently, such as 7d.",
     )
-    parser.add_argument("--user", metavar="NAME", help="Let report show only this user's part.")
+    parser.add_argument("--user", metavar="NAME", help="Let report or why show only this user's part.")
+    parser.add_argument("--schedd", metavar="NAME", help="The schedd that why asks, or a shell pattern.")
     groups = {name: parser.add_argument_group(name) for name in dict.fromkeys(key[0] for key in SETTINGS)}
     for key, setting in SETTINGS.items():
         if setting.is_plain:

@@ -10,7 +10,7 @@ from htcondor_exporter.cli.main import main
 from htcondor_exporter.formats.catalog import CATALOG
 from lab.prometheus import RULE_FILES
 from lab.timeline import DECLARED
-from lab.troubles import CASES
+from lab.troubles import CASES, SLOW_CASES
 
 ROOT = Path(__file__).parents[3]
 SITE = "deploy/prometheus/site.yml"
@@ -134,7 +134,7 @@ def test_every_message_worth_a_page_leads_to_an_alert():
 
 
 def test_every_alert_has_a_case_that_fires_it_a_runbook_and_a_dashboard():
-    assert {name for case in CASES.values() for name, _, _ in case.alerts} == NAMES
+    assert {name for case in (CASES | SLOW_CASES).values() for name, _, _ in case.alerts} == NAMES
     assert set(re.findall(r"^## (\w+)$", (ROOT / "docs/runbooks.md").read_text(), re.MULTILINE)) == NAMES
     for rule in ALERTS:
         uid = re.search(r"/d/([\w-]+)\?", rule["annotations"]["dashboard_url"])[1]

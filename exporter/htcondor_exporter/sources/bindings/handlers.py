@@ -1,4 +1,4 @@
-"""The only module that imports `htcondor2`, and only a worker imports it."""
+"""Answers the requests with `htcondor2`. Only a worker imports it."""
 
 import ctypes
 import os
@@ -19,7 +19,9 @@ from htcondor_exporter.sources.base import SourceError
 from htcondor_exporter.sources.bindings import requests
 from htcondor_exporter.sources.bindings.failures import explained
 from htcondor_exporter.sources.bindings.parts import PartedFetcher
+from htcondor_exporter.sources.bindings.schedds import schedd_at
 from htcondor_exporter.sources.fixes import NAME_HTCONDOR, unreadable
+from htcondor_exporter.sources.idle import handlers as idle_handlers
 from htcondor_exporter.sources.layout import Layout, LocalDaemon
 from htcondor_exporter.sources.needs import KNOBS, OWN_AD_MARK
 
@@ -81,6 +83,10 @@ def _answer(request: object) -> object:
     raise TypeError(f"no worker answers {type(request).__name__}")
 
 
+for _handler in idle_handlers.HANDLERS:
+    _answer.register(_handler)
+
+
 @_answer.register
 def _read_configuration(_: requests.ReadConfiguration) -> Layout | None:
     named = os.environ.get("CONDOR_CONFIG", "")
@@ -134,7 +140,7 @@ def _query_collector(request: requests.QueryCollector) -> Table:
 @_answer.register
 def _query_queue(request: requests.QueryQueue) -> Table:
     query = request.query
-    schedd = _schedd_at(request.address)
+    schedd = schedd_at(request.address)
     if not query.grouped:
         jobs = schedd.query(query.constraint, _projection(query.attributes), limit=query.limit or -1)
         return tabulate(jobs, query)
@@ -158,22 +164,18 @@ def _read_knob(request: requests.ReadKnob) -> str:
 
 @_answer.register
 def _submit_job(request: requests.SubmitJob) -> None:
-    _schedd_at(request.address).submit(htcondor2.Submit(request.description))
+    schedd_at(request.address).submit(htcondor2.Submit(request.description))
 
 
 @_answer.register
 def _remove_jobs(request: requests.RemoveJobs) -> None:
-    schedd = _schedd_at(request.address)
+    schedd = schedd_at(request.address)
     for look in range(_LOOKS_AFTER_REMOVAL):
         if not schedd.query(request.constraint, ["ClusterId"], limit=1):
             return
         if look == 0:
             schedd.act(htcondor2.JobAction.Remove, request.constraint)
         time.sleep(0.5)
-
-
-def _schedd_at(address: str) -> Any:
-    return htcondor2.Schedd(classad2.ClassAd({"MyAddress": address, "CondorVersion": htcondor2.version()}))
 
 
 @contextmanager

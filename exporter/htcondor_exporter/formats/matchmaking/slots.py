@@ -1,0 +1,147 @@
+"""The pool's slots, as they are now and as they would be with no job on them.
+
+A set of slots is an integer with one bit for each, so that 5,000 are intersected in one step.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+
+from htcondor_exporter.formats.matchmaking.expressions import TextAd, literal, operands, references
+
+SlotSet = int
+Column = Sequence[str | None]
+"""One attribute's expression in each slot."""
+
+STANDARD_RESOURCES = ("gpus", "cpus", "memory", "disk")
+SLOT_ATTRIBUTES = frozenset(
+    (
+        *("name", "machine", "state", "requirements", "withinresourcelimits", "machineresources"),
+        *("partitionableslot", "draining", "offline", "absent", "consumptionpolicy"),
+        *STANDARD_RESOURCES,
+        *(f"totalslot{resource}" for resource in STANDARD_RESOURCES),
+    )
+)
+"""What is asked of every slot, besides the attributes that jobs read."""
+DEVICES = "availablegpus"
+
+_CHILD_NUMBER = re.compile(r"_\d+@")
+_FREE_STATES = ('"Unclaimed"', '"Owner"', '"Backfill"')
+
+
+class Slots:
+    """The partitionable and the static slots. A dynamic slot is a part of its parent that is in use."""
+
+    def __init__(self, ads: Iterable[dict[str, str]], asked: Collection[str] | None = None) -> None:
+        """`asked` are the attributes of the query's projection, or `None` for whole ads."""
+        self.asked = asked
+        parents, lent = [], defaultdict[str, list[str]](list)
+        for ad in map(_with_devices_inline, ads):
+            if ad.get("dynamicslot") == "true":
+                lent[_CHILD_NUMBER.sub("@", ad.get("name", ""), count=1)] += _devices(ad.get(DEVICES))
+            else:
+                parents.append(ad)
+        self.count = len(parents)
+        self.all: SlotSet = (1 << self.count) - 1
+        names = set[str]().union(*parents)
+        self.now: Mapping[str, Column] = {name: [ad.get(name) for ad in parents] for name in names}
+        self._lent_devices = {
+            index: lent[name] for index, name in enumerate(self.now.get("name", ())) if name and name in lent
+        }
+
+    def where(self, name: str, accept: Callable[[str | None], bool] = "true".__eq__) -> SlotSet:
+        column = self.now.get(name) or [None] * self.count
+        accepted = {text for text in set(column) if accept(text) is True}
+        return slot_set(text in accepted for text in column) if accepted else 0
+
+    @cached_property
+    def partitionable(self) -> SlotSet:
+        return self.where("partitionableslot")
+
+    @cached_property
+    def asleep(self) -> SlotSet:
+        return self.where("offline") | self.where("absent")
+
+    @cached_property
+    def with_owner(self) -> SlotSet:
+        return self.where("state", '"Owner"'.__eq__)
+
+    @cached_property
+    def closed(self) -> SlotSet:
+        """Draining, broken or shutting down. Such a slot does not advertise its usual START."""
+        refusing = self.where("requirements", lambda text: text is None or text.startswith(("false", '"')))
+        return refusing | self.where("draining") | self.where("state", '"Drained"'.__eq__)
+
+    @cached_property
+    def free(self) -> SlotSet:
+        return (
+            self.where("state", _FREE_STATES.__contains__) & ~self.asleep & self.where("requirements", bool)
+        )
+
+    @cached_property
+    def resources(self) -> Sequence[str]:
+        """What jobs take from a partitionable slot, custom resources included."""
+        lists = set(self.now.get("machineresources", ()))
+        named = {word for text in lists if text for word in re.findall(r"\w+", text.lower())}
+        return (*STANDARD_RESOURCES, *sorted(named - {"swap", *STANDARD_RESOURCES}))
+
+    @cached_property
+    def empty(self) -> Mapping[str, Column]:
+        """As `now`, with everything given back that jobs have taken."""
+        columns, partitionable = dict(self.now), members(self.partitionable)
+        for resource in self.resources:
+            if totals := self.now.get(f"totalslot{resource}"):
+                columns[resource] = column = list(self.now.get(resource) or [None] * self.count)
+                for index in partitionable:
+                    column[index] = totals[index] or column[index]
+        if self._lent_devices:
+            columns[DEVICES] = column = list(self.now.get(DEVICES) or [None] * self.count)
+            for index, lent in self._lent_devices.items():
+                column[index] = "{ " + ",".join([*_devices(column[index]), *lent]) + " }"
+        return columns
+
+    def of_unknown_size(self, attribute: str) -> SlotSet:
+        """The slots for which `empty` may understate a resource, or the list of devices."""
+        if attribute == DEVICES:
+            listed = self.empty.get(DEVICES) or [None] * self.count
+            totals = self.empty.get("gpus") or [None] * self.count
+            pairs = zip(listed, totals, strict=True)
+            unknown = slot_set(
+                total not in (None, "0") and str(len(_devices(text))) != total for text, total in pairs
+            )
+            return unknown & self.partitionable
+        unknown = self.where(attribute, bool) & ~self.where(f"totalslot{attribute}", bool)
+        # A consumption policy replaces the job's request with one of the slot's own.
+        return (unknown | self.where("consumptionpolicy")) & self.partitionable
+
+    def machines_in(self, slots: SlotSet) -> int:
+        names = self.now.get("machine") or self.now.get("name") or range(self.count)
+        return len({names[index] for index in members(slots)})
+
+    def capacity(self, resource: str, index: int) -> float:
+        value = literal(column[index]) if (column := self.empty.get(resource)) else None
+        return value if isinstance(value, int | float) else 0
+
+
+def slot_set(is_member: Iterable[bool]) -> SlotSet:
+    return int(bytes(is_member).translate(b"01".ljust(256))[::-1] or b"0", 2)
+
+
+def members(slots: SlotSet) -> list[int]:
+    return [index for index, digit in enumerate(bin(slots)[:1:-1]) if digit == "1"]
+
+
+def _devices(listing: str | None) -> Sequence[str]:
+    inside = listing[1:-1].strip() if listing and listing[0] == "{" else ""
+    return operands(inside, ",") if inside else ()
+
+
+def _with_devices_inline(ad: dict[str, str]) -> TextAd:
+    """Each GPU is an attribute with a name of its own, and each name would be a column."""
+    if ad.get(DEVICES, "{ }") == "{ }":
+        return ad
+    devices = (ad.get(each.lower(), each) if references(each) else each for each in _devices(ad[DEVICES]))
+    inline = "{ " + ",".join(devices) + " }"
+    kept = {name: text for name, text in ad.items() if not (name.startswith("gpus_") and text[0] == "[")}
+    return kept | {DEVICES: inline}
