@@ -1,11 +1,12 @@
 """Planned work on a site of separate hosts pages nobody. Silence has no condition to wait for."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from lab import VERSIONS
-from lab.site import faults
+from lab.site import Host, faults
 
 SHORT_JOB = faults.SLEEPER | {"arguments": 60}
 
@@ -44,16 +45,15 @@ def test_central_manager_restarts(release, make_hosts, report):
 
 
 def test_powered_off_after_that_restart(make_hosts, report):
-    """The withdrawal is lost, so nothing can tell this from a crash. It is a ticket, and no page."""
+    """The withdrawal goes to the old connection, so only the last scrape tells this from a crash."""
     site = make_hosts("cm ep1")
     faults.restart_htcondor(site.cm)
     site.wait_for(lambda: listed(site, "negotiator"), what="the new collector")
     site.ep1.power_off()
-    watch(site, 21)
+    watch(site, 20)
 
-    told = {(each.name, each.labels["machine"]) for each in site.alertmanager.notices}
-    report(f"no page; tickets: {sorted(told)}")
-    assert told <= {("HTCondorHostUnreachable", site.ep1.machine)}
+    report("nothing was sent")
+    assert site.alertmanager.notices == []
 
 
 def test_a_withdrawal_is_lost(make_hosts, report):
@@ -98,17 +98,16 @@ def test_patch_day_in_the_worst_order(make_hosts, report):
     site.submit(SHORT_JOB, 200)
     site.wait_for(lambda: site.jobs("JobStatus == 2"), what="a running job", interval=5)
 
-    site.cm.run("systemctl", "stop", "condor", timeout=300)
+    site.cm.power_off()
     site.ep2.run("systemctl", "stop", "condor", timeout=300)
-    watch(site, 1.5)
-    for host in (site.cm, site.ap, site.ep1):
-        host.power_off()
-    watch(site, 4)
+    with ThreadPoolExecutor() as together:
+        list(together.map(Host.power_off, (site.ap, site.ep1)))
+    watch(site, 5)
     site.ep2.run("systemctl", "start", "condor")
     for host in (site.ep1, site.ap, site.cm):
         host.power_on()
         host.wait_until_booted()
-    watch(site, 14)
+    watch(site, 13)
 
     report("nothing was sent")
     assert site.alertmanager.notices == []

@@ -81,6 +81,12 @@ def powered_off(pool, host, start=FAULT, end=inf):
     pool.set(host, "daemon_start_time_seconds", turns(None, end, end), daemon=daemons_of(host)[1], name=host)
 
 
+def announces_its_shutdown(pool, host, start=FAULT, end=inf):
+    """One scrape sees that. No collector sees a withdrawal."""
+    pool.set(host, "exporter_host_shutdown_timestamp_seconds", during(start, start + 60, start, None))
+    pool.stop_exporters([host], start + 60, end)
+
+
 def awaited(pool, host, start=FAULT, end=inf):
     """The collector restarted at `start`, and has not heard from the host since."""
     pool.set("cm", "pool_collector_start_timestamp_seconds", turns(-9000, start, start))

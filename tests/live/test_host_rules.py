@@ -133,6 +133,21 @@ def central_manager_stopped_and_rebooted(pool):
     witnesses.central_manager_lost(pool, FAULT + 120, back)
 
 
+@story()
+def whole_site_rebooted(pool):
+    back = FAULT + 720
+    for host in ("ap", "node0"):
+        witnesses.awaited(pool, host, back, back + 360)
+    for host in ("cm", "ap", "node0"):
+        witnesses.announces_its_shutdown(pool, host, end=back)
+
+
+@story(Page("CollectorDown critical cm", 18), Page("DowntimeOverrun critical ap", 17))
+def whole_site_stays_off(pool):
+    for host in ("cm", "ap", "node0"):
+        witnesses.announces_its_shutdown(pool, host, end=REPAIR)
+
+
 def labels(page):
     return dict(zip(("alertname", "severity", "machine"), f"HTCondor{page.alert}".split(), strict=True))
 

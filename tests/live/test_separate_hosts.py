@@ -89,6 +89,16 @@ def test_a_host_without_its_token_is_one_page_that_says_so(site):
     assert site.prometheus.broken_rules() == {}
 
 
+def test_a_host_that_is_powered_off_waits_to_say_so(site):
+    announced = "last_over_time(htcondor_exporter_host_shutdown_timestamp_seconds[1h])"
+    assert site.prometheus.query(announced) == [], "a mere stop of the unit was taken for a shutdown"
+
+    site.ap.power_off()
+    assert [labels["instance"] for labels, _ in site.prometheus.query(announced)] == [
+        f"{site.ap.machine}:10618"
+    ]
+
+
 def test_one_command_retires_a_dead_machine(site):
     site.ep1.cut_power()
     faults.retire(site, site.ep1)

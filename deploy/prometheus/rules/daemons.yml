@@ -63,11 +63,15 @@ groups:
         or machine:htcondor_retired:info and on (pool) last_over_time(pool:htcondor_out_of_sight:info[150s])
       )
 
-  # When a daemon logged its own clean exit. That stands while its machine is off.
+  # When a daemon logged its own clean exit, or its machine began to shut down. That stands while it is off.
   - record: daemon:htcondor_logged_stop:timestamp
     expr: |
       max by (pool, daemon, machine) (
         max by (pool, instance, daemon) (htcondor_daemon_stopped_timestamp_seconds{job="htcondor"}) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
+        or on (pool, daemon, machine) label_replace(
+          max by (pool, instance) (htcondor_exporter_host_shutdown_timestamp_seconds{job="htcondor"}) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info,
+          "daemon", "master", "", ""
+        )
         or daemon:htcondor_logged_stop:timestamp
           and on (pool, machine) (instance:htcondor_exporter_down:timestamp * on (pool, instance) group_left (machine) instance:htcondor_exporter:info)
           unless on (pool, machine) machine:htcondor_alive_without_exporter:info
@@ -138,13 +142,17 @@ groups:
         or on (pool, address) address:htcondor_central_manager:info and on (pool) last_over_time(pool:htcondor_out_of_sight:info[150s])
       ))
 
-  # By the exporters with pool scope. While those are down, by the access points' exporters.
+  # By the exporters with pool scope. While those are down, by the access points' exporters or by its shutdown.
   - record: address:htcondor_collector_answers:max
     expr: |
       address:htcondor_central_manager_up:max
       or on (pool, address) address:htcondor_central_manager:info * on (pool) group_left max by (pool) (
         htcondor_source_up{job="htcondor", source="collector_probe"}
         and on (pool, instance, source, target) instance:htcondor_proven_probe:info
+      )
+      or on (pool, address) (
+        0 * address:htcondor_central_manager:info
+        and on (pool, machine) daemon:htcondor_logged_stop:timestamp{daemon="master"}
       )
 
   - record: address:htcondor_other_central_managers_up:count
@@ -226,7 +234,7 @@ groups:
 
   - record: pool:htcondor_without_collector:info
     expr: |
-      max by (pool) (max_over_time(address:htcondor_collector_answers:max[90s])) == 0
+      max by (pool) (max_over_time(address:htcondor_collector_answers:max[90s]) or on (pool) 0 * address:htcondor_collector_down:info) == 0
 
   # After an outage, daemons may need two updates, 5 minutes apart, to be heard again. Until then the
   # collector's word that one is absent counts for nothing. No ad says which child collector it came through.

@@ -3,6 +3,7 @@
 import gc
 import logging
 import signal
+import time
 from collections.abc import Callable
 from contextlib import closing, redirect_stderr
 from dataclasses import replace
@@ -20,7 +21,12 @@ from htcondor_exporter.settings.shown import shown_settings
 from htcondor_exporter.sources.background import in_background
 from htcondor_exporter.web.guard import Guard
 from htcondor_exporter.web.routes import Routes
+from htcondor_exporter.web.scrapers import LONGEST_INTERVAL, Scrapers
 from htcondor_exporter.web.server import Server
+
+_HOST_SHUTS_DOWN = signal.SIGUSR1
+"""The unit sends it before SIGTERM."""
+_TIME_TO_SEND = 1
 
 _log = logging.getLogger(__name__)
 
@@ -53,7 +59,7 @@ def _serve(
     allocator = Allocator()
     systemd = Notifier()
     pending: set[int] = set()
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM, _HOST_SHUTS_DOWN):
         signal.signal(number, lambda received, _: pending.add(received))
 
     servers = []
@@ -71,8 +77,9 @@ def _serve(
         exporter.log_stream = log_stream
         exporter.step()
         fields = {"version": __version__, "protection": ", ".join(guard.last_good.protections) or "none"}
+        scrapers = Scrapers()
         for server in servers:
-            server.start(Routes(exporter, settings.web.telemetry_path))
+            server.start(Routes(exporter, settings.web.telemetry_path, scrapers))
             _log.info("listening on %s", server.address, extra={"fields": fields})
         systemd.ready()
         while not pending - {signal.SIGHUP}:
@@ -85,8 +92,20 @@ def _serve(
             systemd.alive()
             allocator.give_back_free_memory()
         systemd.stopping()
+        if _HOST_SHUTS_DOWN in pending:
+            _wait_for_last_scrapes(exporter, scrapers)
     _log.info("stopped")
     return 0
+
+
+def _wait_for_last_scrapes(exporter: Exporter, scrapers: Scrapers) -> None:
+    """Nothing else could tell this from a loss of power, if the collector is down or is on this host."""
+    exporter.announce_host_shutdown()
+    announced = time.monotonic()
+    _log.info("the host is shutting down; waiting up to %d s for a last scrape", LONGEST_INTERVAL)
+    while scrapers.any_due(announced):
+        exporter.step()
+    time.sleep(_TIME_TO_SEND)
 
 
 def _reload(exporter: Exporter, at_start: Settings, load_again: Callable[[], Settings]) -> None:

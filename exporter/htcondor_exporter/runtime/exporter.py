@@ -52,6 +52,7 @@ class Exporter:
         self.state_saved: bool | None = None
         self.shown_settings: Sequence[ShownSetting] = ()
         self.log_stream: LogStream | None = None
+        self._host_shutdown_at: int | None = None
         self._repeat = repeat
         self._hurried = hurried
         self._progress = threading.Event()
@@ -107,6 +108,10 @@ class Exporter:
         self._loaded_at, self.reload_failed = time.time(), False
         self._progress.set()
 
+    def announce_host_shutdown(self) -> None:
+        self._host_shutdown_at = int(time.time())
+        self._publish(all_heard=self.watch.tend())
+
     def close(self) -> None:
         self.watch.stop()
         if self._saver:
@@ -142,6 +147,8 @@ class Exporter:
             self.state_saved = self._saver.save(state)
             samples.append(own.STATE_SAVED(self.state_saved))
             samples += [own.RELOAD_SUCCESSFUL(not self.reload_failed), own.RELOAD_TIME(int(self._loaded_at))]
+        if self._host_shutdown_at:
+            samples.append(own.HOST_SHUTDOWN(self._host_shutdown_at))
         if self.log_stream:
             samples.append(own.LOG_LINES_DROPPED(self.log_stream.dropped))
         page = MetricsPage([*own_families(samples, self.page.families), *families])

@@ -87,6 +87,10 @@ RELOAD_SUCCESSFUL = Gauge(
 RELOAD_TIME = Gauge(
     "htcondor_exporter_config_last_reload_success_timestamp_seconds", "When the settings in force were read."
 )
+HOST_SHUTDOWN = Gauge(
+    "htcondor_exporter_host_shutdown_timestamp_seconds",
+    "When systemd began to power off or reboot this machine. Present only in the last scrape before that.",
+)
 
 OWN_COUNTERS = (QUERIES, BAD_VALUES, COLLECTOR_FAULTS)
 """Those that are saved with the state."""
@@ -110,5 +114,6 @@ OWN_METRICS = (
     STATE_SAVED,
     RELOAD_SUCCESSFUL,
     RELOAD_TIME,
+    HOST_SHUTDOWN,
     *process_metrics.METRICS,
 )

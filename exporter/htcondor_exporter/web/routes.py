@@ -18,6 +18,7 @@ from htcondor_exporter.runtime.metrics_page import MetricsPage
 from htcondor_exporter.web import status_page
 from htcondor_exporter.web.accept import accepts_gzip, prefers_openmetrics
 from htcondor_exporter.web.discovery import HostsUnknownError, target_groups
+from htcondor_exporter.web.scrapers import Scrapers
 
 _TEXT = "text/plain; version=0.0.4; charset=utf-8"
 _OPENMETRICS = "application/openmetrics-text; version=1.0.0; charset=utf-8"
@@ -33,6 +34,8 @@ class Request:
     path: str
     query: Mapping[str, Sequence[str]]
     headers: Message
+    client: str = ""
+    """Its IP address."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,8 @@ class Response:
 
 
 class Routes:
-    def __init__(self, exporter: Exporter, telemetry_path: str) -> None:
+    def __init__(self, exporter: Exporter, telemetry_path: str, scrapers: Scrapers | None = None) -> None:
+        self._scrapers = scrapers or Scrapers()
         self._exporter = exporter
         self._telemetry_path = telemetry_path
         self._inspector = Inspector(exporter.state_dir)
@@ -74,6 +78,7 @@ class Routes:
         return route(request) if route else Response(b"Not found.\n", HTTPStatus.NOT_FOUND)
 
     def _metrics(self, request: Request) -> Response:
+        self._scrapers.note(request.client)
         try:
             page = self._filtered_page(request.query.get("collect[]", ()), request.query.get("exclude[]", ()))
         except ValueError as error:

@@ -159,7 +159,7 @@ class _Handler(BaseHTTPRequestHandler):
         except ValueError:
             return _refusal(HTTPStatus.BAD_REQUEST)
         query = parse_qs(url.query, keep_blank_values=True)
-        return self.server.respond(Request(url.path, query, self.headers))
+        return self.server.respond(Request(url.path, query, self.headers, self.client_address[0]))
 
 
 def _refusal(status: HTTPStatus) -> Response:
