@@ -26,6 +26,6 @@ def test_the_headline_names_the_fault_until_it_is_repaired(pool, report, fault):
         for user, count, description in BATCHES:
             pool.submit(description, count, user=user)
         began = time.monotonic()
-        during, after = break_and_repair(pool, exporter, fault, timeout=PATIENCE)
+        during, after = break_and_repair(pool, exporter, fault, timeout=PATIENCE, interval=4)
     assert "Runbook" not in after.text("over")
     report(f"healthy again after {time.monotonic() - began:.0f} s; it said: {during.headline}")

@@ -43,7 +43,8 @@ class Breaker(Service):
         self.fault = wanted
         if wanted:
             self._repair.enter_context(wanted(self._pool))
-            print(f"\nBroke the pool: {_meaning(wanted)} Its alert is due in 5 to 10 minutes at most.")
+            print(f"\nBroke the pool: {_meaning(wanted)}")
+            print("The status page names it first, and its alert is due in 5 to 10 minutes at most.")
 
     def close(self):
         # The pool is about to go: an exception makes a fault end its helpers and skip the repair.
@@ -70,7 +71,7 @@ def main(name, pool):
         draft.replace(requests[0])
     except PermissionError:
         return "The demo is another user's."
-    return print("Asked. Watch the demo's terminal.")
+    return print("Asked. Watch the status page and the demo's terminal.")
 
 
 if __name__ == "__main__":

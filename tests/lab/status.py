@@ -72,19 +72,19 @@ def wait_until_healthy(exporter, **options):
     return page
 
 
-def break_and_repair(pool, exporter, name, *, timeout):
+def break_and_repair(pool, exporter, name, **patience):
     """Returns the page during the fault, and the one after it."""
-    wait_until_healthy(exporter, timeout=timeout)
+    wait_until_healthy(exporter, **patience)
     with FAULTS[name](pool):
         during = wait_for_page(
             exporter,
             lambda page: re.search(HEADLINES[name], page.headline, re.IGNORECASE),
             what=f"a headline that names {name}",
-            timeout=timeout,
+            **patience,
         )
         assert during.tone == "failing"
         assert during.title.startswith(f"Trouble: {during.headline}")
-    return during, wait_until_healthy(exporter, timeout=timeout)
+    return during, wait_until_healthy(exporter, **patience)
 
 
 def checked(exporter, *flags):

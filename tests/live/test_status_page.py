@@ -48,6 +48,7 @@ def test_it_answers_while_a_daemon_is_frozen_and_agrees_with_the_log(pool, make_
     exporter = make_exporter(pool, "--collect.timeout=2s")
     page = wait_for_text(exporter, "verdict", "sources work")
     assert str(pool.log_dir / "SchedLog") in page.text("files")
+    wait_for_text(exporter, "figures", "Jobs running 0 in 1 queue")
     assert "collect.timeout 2s" in page.text("settings")
 
     silent = f"{pool.address} takes connections, but gave no answer in 2 s"
@@ -56,6 +57,7 @@ def test_it_answers_while_a_daemon_is_frozen_and_agrees_with_the_log(pool, make_
         page = wait_for_text(exporter, "problems", silent)
     assert page.headline.startswith("Cannot query the schedd")
     assert "jobs failing" in page.text("collectors")
+    assert "Jobs" not in page.text("figures")
     assert silent in exporter.log
 
     page = wait_for_text(exporter, "verdict", "sources work")

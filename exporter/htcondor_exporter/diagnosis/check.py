@@ -21,6 +21,7 @@ from htcondor_exporter.sources.base import FixStep
 from htcondor_exporter.sources.files.source import FileSource
 
 _FOR_THE_INSPECTION = 1
+_LOGS_UNREAD = "The time ran out before the logs were read"
 _OUT_OF_TIME = FixStep(
     "Look for a frozen daemon or a hung mount. On a busy machine or in a large pool the time may only be too "
     "short: raise --check.timeout."
@@ -59,6 +60,8 @@ def check(options: RuntimeOptions, state_dir: Path, deadline: float) -> Status:
     elif not has_looked_back:
         text = "their latest lines were not read before the time ran out, so findings may be missing"
         problems.append(Problem(False, [Symptom(["logs"], text)], (_OUT_OF_TIME,)))
+        if status.verdict is Verdict.HEALTHY:
+            status = msgspec.structs.replace(status, verdict=Verdict.TROUBLE, headline=_LOGS_UNREAD)
     problems.sort(key=lambda problem: not problem.is_failure)
     if failure := next((problem.symptoms[0] for problem in membership if problem.is_failure), None):
         headline = f"The {failure.subjects[0]}: {failure.text}"

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from htcondor_exporter.collectors import slots
+from htcondor_exporter.collectors.daemons import presence
 from htcondor_exporter.collectors.jobs import collector as jobs
 from htcondor_exporter.diagnosis.conditions import CurrentMetrics
 from htcondor_exporter.diagnosis.status import Figure, Health, Part
@@ -16,7 +17,8 @@ def figures(metrics: CurrentMetrics, collectors: Collection[Part]) -> Iterator[F
         for wanted in (JOB_STATUSES[code] for code in (RUNNING, IDLE, HELD)):
             count = sum(value for (_, status), value in by_status.items() if status == wanted)
             yield Figure(f"Jobs {wanted}", int(count), f"in {schedds:,} queue{'s' * (schedds > 1)}")
-    if slots.Slots.name in complete and (cpus := metrics[slots.PRIMARY.cpus]):
+    is_refilling = any(metrics[presence.INCOMPLETE].values())
+    if slots.Slots.name in complete and not is_refilling and (cpus := metrics[slots.PRIMARY.cpus]):
         claimed = sum(value for (_, state, _), value in cpus.items() if state in slots.CLAIMED_STATES)
         online = sum(value for (_, state, _), value in cpus.items() if state != "offline")
         yield Figure("Cores claimed", int(claimed), f"of {online:,.0f}")
