@@ -1,11 +1,11 @@
-"""What the owner of a held job can do about it."""
+"""What can be done about a held job, by its hold code: for `why`, and for the findings about holds."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from htcondor_exporter.formats.codes import hold_reason
+from htcondor_exporter.formats.vacate_codes import LIMITS_BY_SUBCODE
 
-_OUT_OF_MEMORY, _OUT_OF_DISK = 102, 104
 _ASK_THE_ADMIN = (
     "If the reason names nothing of yours, show it to the pool's admin. Once it is mended, release the job."
 )
@@ -46,6 +46,11 @@ _FIXES = {
 }
 
 
+def hold_advice(name: str) -> str:
+    """For an admin, who has only the name of the code."""
+    return _FIXES.get(name, "Mend what the reason names, and then release the job.")
+
+
 class HoldFix(NamedTuple):
     sentence: str
     edits: Mapping[str, str] = {}
@@ -57,9 +62,10 @@ def hold_fix(code: float, subcode: float, reason: str, requests: Mapping[str, fl
     name = hold_reason(code)
     if name == "job_out_of_resources":
         # Before 24.12 there is no subcode for this.
-        for resource, own_subcode in (("Memory", _OUT_OF_MEMORY), ("Disk", _OUT_OF_DISK)):
+        exceeded = LIMITS_BY_SUBCODE.get(int(subcode), "") if subcode else reason.lower()
+        for resource in ("Memory", "Disk"):
             amount = requests.get(f"Request{resource}")
-            if amount and (subcode == own_subcode or (not subcode and resource.lower() in reason.lower())):
+            if amount and resource.lower() in exceeded:
                 sentence = f"It used more {resource.lower()} than it asked for. Try it with twice as much."
                 return HoldFix(sentence, {f"Request{resource}": str(2 * int(amount))})
     return HoldFix(_FIXES.get(name, _ASK_THE_ADMIN), needs_release=name != "spooling_input")

@@ -11,10 +11,11 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from htcondor_exporter.diagnosis.holds import hold_advice
 from htcondor_exporter.diagnosis.wording import some_of
 from htcondor_exporter.formats.reader import Position
 from htcondor_exporter.formats.text import is_verbatim, printable
-from htcondor_exporter.model.findings import Finding, FindingKind, Severity
+from htcondor_exporter.model.findings import HOLD_ADVICE, Finding, FindingKind, Severity
 
 EXIT_STATUS_FOR_TROUBLE = 3
 
@@ -214,6 +215,8 @@ def _machines(alike: Sequence[Finding]) -> str:
 
 
 def _advice(finding: Finding) -> str:
+    if finding.kind.advice == HOLD_ADVICE:
+        return hold_advice(finding.fields.get("code", ""))
     sentences = _SENTENCE_BREAK.split(finding.kind.advice)
     return " ".join(filter(None, (_filled(sentence, _values(finding)) for sentence in sentences)))
 

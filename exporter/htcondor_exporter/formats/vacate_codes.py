@@ -54,12 +54,12 @@ _OUTCOMES = {code: outcome for outcome, codes in _CODES.items() for code in code
 _TIME_LIMITS = (46, 47)
 # The starter (34) and the startd's POLICY templates (21) name the limit with the same subcodes.
 _NAME_A_LIMIT = (21, 34)
-_LIMITS = {101: "cpus", 102: "memory", 103: "time", 104: "disk"}
+LIMITS_BY_SUBCODE = {101: "cpus", 102: "memory", 103: "time", 104: "disk"}
 
 
 def interruption(code: float, subcode: float | None = None) -> Interruption:
     """A code that is not known has the outcome `unknown`."""
-    if code in _NAME_A_LIMIT and (limit := _LIMITS.get(int(subcode or 0))):
+    if code in _NAME_A_LIMIT and (limit := LIMITS_BY_SUBCODE.get(int(subcode or 0))):
         return Interruption(RunOutcome.OVER_LIMIT, limit)
     outcome = _OUTCOMES.get(int(code), RunOutcome.UNKNOWN)
     if outcome is RunOutcome.OVER_LIMIT:

@@ -20,6 +20,8 @@ from htcondor_exporter.formats.reader import Position
 
 KEPT_OF_EACH_KIND = 20
 QUIET_TIME = 300
+HOLD_ADVICE = "{hold_advice}"
+"""Stands for the advice that fits the hold code which the field `code` names."""
 
 
 class Severity(IntEnum):

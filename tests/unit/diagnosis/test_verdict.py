@@ -1,12 +1,13 @@
 """How findings are joined, ordered and advised on."""
 
+import re
 import shlex
 from dataclasses import replace
 
 import pytest
 import yaml
 
-from htcondor_exporter.collectors.jobs.held import STORM_JOBS
+from htcondor_exporter.collectors.jobs.held import JOBS_HELD, STORM_JOBS
 from htcondor_exporter.collectors.shadows.collector import TROUBLING_WAIT
 from htcondor_exporter.diagnosis.conditions import LOGGED_HOLDS, LOGGED_JOB_LIMIT, THRESHOLDS
 from htcondor_exporter.diagnosis.verdict import live_groups, past_groups, verdict_of
@@ -136,3 +137,18 @@ def test_what_is_over_is_led_by_its_trouble_and_not_by_a_later_notice(findings):
     findings.end(10, HUNG)
     findings.end(20, STALLED)
     assert [group.headline for group in live_groups(findings, 30)] == ["The hook /bin/fetch hangs"]
+
+
+@pytest.mark.parametrize(
+    ("code", "words"), [("iwd_error", "initial directory"), ("other", "what the reason")]
+)
+def test_the_advice_for_held_jobs_fits_their_code(findings, code, words):
+    findings.note(JOBS_HELD, 0, user="mira", code=code)
+    assert words in live_groups(findings, 1)[0].advice
+
+
+def test_every_alert_that_a_finding_names_has_a_runbook():
+    sources = "".join(path.read_text() for path in (CHECKOUT / "exporter").rglob("*.py"))
+    alerts = set(re.findall(r'alert="(HTCondor\w+)"', sources))
+    assert len(alerts) > 10
+    assert alerts <= set(re.findall(r"^## (\w+)$", (CHECKOUT / "docs/runbooks.md").read_text(), re.MULTILINE))

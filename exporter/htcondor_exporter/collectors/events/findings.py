@@ -1,6 +1,6 @@
 """The kinds of finding that job events give. `troubles.py` decides which are only a notice."""
 
-from htcondor_exporter.model.findings import FindingKind, Severity
+from htcondor_exporter.model.findings import HOLD_ADVICE, FindingKind, Severity
 
 _OF_THE_LATEST_JOB = ("job", "machine", "reason")
 _CLUSTER = "cluster {cluster}"
@@ -9,7 +9,7 @@ HELD = FindingKind(
     "jobs_held",
     Severity.WARNING,
     "Jobs were held, and not at their owner's request",
-    "Mend what the reason names, and then release the jobs.",
+    HOLD_ADVICE,
     headline="Jobs of cluster {cluster} were held ({code})",
     commands=("condor_q -hold {cluster}", "condor_release {cluster}"),
     cause=_CLUSTER,

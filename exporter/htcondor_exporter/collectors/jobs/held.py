@@ -12,7 +12,7 @@ from typing import NamedTuple
 from htcondor_exporter.formats.codes import ASKED_FOR_HOLDS, HELD, hold_code, hold_reason
 from htcondor_exporter.formats.table import Query, Row, Table
 from htcondor_exporter.model.collector import Subscription
-from htcondor_exporter.model.findings import KEPT_OF_EACH_KIND, FindingKind, Findings, Severity
+from htcondor_exporter.model.findings import HOLD_ADVICE, KEPT_OF_EACH_KIND, FindingKind, Findings, Severity
 from htcondor_exporter.sources.base import SourceKey
 from htcondor_exporter.sources.needs import Answer, QueueAds
 
@@ -20,7 +20,7 @@ JOBS_HELD = FindingKind(
     "jobs_held",
     Severity.NOTICE,
     "Jobs are held for a reason that their owner did not ask for.",
-    "Mend what the reason names, and then release the jobs.",
+    HOLD_ADVICE,
     lasting=True,
     headline="Jobs of {user} are held ({code})",
     commands=("condor_q -name {schedd} -hold {user}", "condor_release -name {schedd} {job}"),
