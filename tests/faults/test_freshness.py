@@ -34,6 +34,7 @@ COPIED = {
     "negotiator": ("htcondor_daemon_responding", {"daemon": "negotiator"}),
     "startd": ("htcondor_daemon_responding", {"daemon": "startd"}),
     "schedd": ("htcondor_jobs", {}),
+    "idle": ("htcondor_idle_jobs", {}),
     "custom_pool": ("htcondor_custom_cores", {}),
     "custom_schedd": ("htcondor_custom_queued", {}),
 }

@@ -4,7 +4,8 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
@@ -70,6 +71,8 @@ class Client:
         self._on_query = on_query
         self._silent: dict[str, _Silence] = {}
         """By address."""
+        self._probes: dict[str, Future[NoAnswerError | None]] = {}
+        """Those that are under way, by address."""
         self.windows: deque[QueryWindow] = deque(maxlen=64)
         """Our latest queries for which a local daemon may have forked."""
 
@@ -88,6 +91,38 @@ class Client:
         A `probe` is a `QueryDaemon` for one of many daemons, and gives way when workers are scarce.
         An `urgent` request does not wait for the costly ones.
         """
+        address = getattr(request, "address", "")
+        with self._one_probe_at_a_time(address, budget) if probe else nullcontext():
+            return self._call(request, budget, daemon, forks, probe=probe, urgent=urgent)
+
+    @contextmanager
+    def _one_probe_at_a_time(self, address: str, budget: Budget) -> Iterator[None]:
+        """Several sources ask each schedd. A frozen one must hold one worker, not one for each of them."""
+        mine: Future[NoAnswerError | None] = Future()
+        while (ahead := self._probes.setdefault(address, mine)) is not mine:
+            if theirs := ahead.result():
+                budget.starved = True
+                raise NoAnswerError(str(theirs), theirs.fix)
+        failure = None
+        try:
+            yield
+        except NoAnswerError as error:
+            failure = NoAnswerError(str(error), error.fix)
+            raise
+        finally:
+            del self._probes[address]
+            mine.set_result(failure)
+
+    def _call(
+        self,
+        request: Request[ReplyT],
+        budget: Budget,
+        daemon: str,
+        forks: str | None,
+        *,
+        probe: bool,
+        urgent: bool,
+    ) -> ReplyT:
         address = getattr(request, "address", "")
         if self._hurry is not None and isinstance(request, ConfirmSettings):
             if self._silent:
@@ -109,7 +144,7 @@ class Client:
                     budget.spent += time.monotonic() - began
         except EvictedError:
             self._note_silence(address, None)
-            return self.call(request, budget, daemon=daemon, forks=forks)
+            return self._call(request, budget, daemon, forks, probe=False, urgent=urgent)
         except NoAnswerError:
             if budget.starved:
                 raise

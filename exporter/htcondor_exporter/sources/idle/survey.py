@@ -133,7 +133,9 @@ class QueueSurvey:
     def run(self, effort: Effort, constraint: str = "true") -> IdleJobs:
         # The cheap query comes first, so that a frozen schedd is never sent a costly one.
         attributes = (*circumstances.SCHEDD_ATTRIBUTES, "TotalJobAds")
-        own_ad = next(iter(self.ask(lambda at: QueryDaemon(at, "schedd", attributes), forks=False)), None)
+        is_remote = self._local_name is None
+        own_ads = self.ask(lambda at: QueryDaemon(at, "schedd", attributes), forks=False, probe=is_remote)
+        own_ad = next(iter(own_ads), None)
         if own_ad and (name := own_ad.text("Name")) and name != self._schedd:
             raise SourceError(f"the schedd at its address is now called {name}")
         self.queue_length = (own_ad and own_ad.number("TotalJobAds", 0)) or 0
@@ -159,11 +161,15 @@ class QueueSurvey:
         idle, self._memory = self._client.call(request, Budget(effort.seconds + self._timeout))
         return idle
 
-    def ask(self, request_to: Callable[[str], Request[ReplyT]], *, forks: bool = True) -> ReplyT:
+    def ask(
+        self, request_to: Callable[[str], Request[ReplyT]], *, forks: bool = True, probe: bool = False
+    ) -> ReplyT:
         """Sends the schedd the request that is made for its present address."""
         budget, local_name = Budget(self._timeout), self._local_name if forks else None
         return with_retries(
-            lambda: self._client.call(request_to(self._locate()), budget, daemon="schedd", forks=local_name),
+            lambda: self._client.call(
+                request_to(self._locate()), budget, daemon="schedd", forks=local_name, probe=probe
+            ),
             budget,
         )
 
