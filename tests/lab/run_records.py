@@ -35,8 +35,8 @@ def epoch(job=1, seconds=100, start=START, owner="alice", **attributes):
     return record("EPOCH", job, start + seconds, owner, **usual | attributes)
 
 
-def download(url, owner="alice", time=START, error=None, kind="Contact"):
-    outcome = "TransferSuccess = true; TransferTotalBytes = 10"
+def download(url, owner="alice", time=START, error=None, kind="Contact", size=10):
+    outcome = f"TransferSuccess = true; TransferTotalBytes = {size}"
     if error:
         data = f'{{ [ ErrorType = "{kind}" ] }}'
         outcome = f"TransferSuccess = false; TransferError = {quoted(error)}; TransferErrorData = {data}"

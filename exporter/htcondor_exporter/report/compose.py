@@ -9,6 +9,7 @@ from htcondor_exporter.replay.inventory import FileRead, Inventory, counted
 from htcondor_exporter.report import outcomes, resources
 from htcondor_exporter.report.accounts import TIME_STEP, Accounts, ByOutcome, by_outcome
 from htcondor_exporter.report.outcomes import HOUR, share, sum_of, used_share
+from htcondor_exporter.report.summary import summary
 from htcondor_exporter.report.tables import Column, Period, Report, Unit, duration, hours
 
 _EPOCHS = "epoch history"
@@ -23,12 +24,12 @@ def compose(
     accounts: Accounts, inventory: Inventory, zone: tzinfo | None, since: float, user: str | None
 ) -> Report:
     of_everyone = () if user else (outcomes.users, outcomes.groups, outcomes.machines)
-    tables = (
+    makers = (
         *(outcomes.outcomes, *of_everyone, outcomes.interruptions),
         *(resources.oversized_memory, resources.oversized_cpus, resources.idle_gpus, resources.waits),
         *(resources.transfers, resources.failing_endpoints),
     )
-    span = _span(inventory.read)
+    tables, span = [make(accounts) for make in makers], _span(inventory.read)
     first, last = (
         (_local(time, zone).isoformat(timespec="seconds") for time in span) if span else (None, None)
     )
@@ -38,7 +39,8 @@ def compose(
         last,
         [*_coverage(inventory.read, zone, since), *_caveats(accounts, inventory)],
         _figures(accounts),
-        [table(accounts) for table in tables],
+        list(summary(tables)),
+        tables,
         list(_periods(accounts, zone)),
     )
 

@@ -17,9 +17,10 @@ USER = Column("user", "User")
 CORE_HOURS = Column("core_hours", "Core-hours", Unit.HOURS)
 GPU_HOURS = Column("gpu_hours", "GPU-hours", Unit.HOURS)
 WASTED_SHARE = Column("wasted_share", "Share wasted", Unit.SHARE)
-_OUTCOME = Column("outcome", "Outcome")
+_OUTCOME = Column("outcome", "Outcome", Unit.KEYWORD)
 _WASTED = Column("wasted_core_hours", "Wasted", Unit.HOURS)
-_MAINLY = Column("main_waste", "Mostly")
+_MAINLY = Column("main_waste", "Mostly", Unit.KEYWORD)
+_EVICTED_OR_LOST = Column("evicted_or_lost_core_hours", "Evicted or lost", Unit.HOURS)
 
 _MEANINGS = {
     RunOutcome.SUCCESS: "exited 0, and its output arrived",
@@ -90,7 +91,7 @@ def interruptions(accounts: Accounts) -> Table:
         "interruptions",
         "Why runs were stopped",
         "The cause is the name of HTCondor's hold or vacate code, or the limit that was passed.",
-        (_OUTCOME, Column("cause", "Cause"), RUNS),
+        (_OUTCOME, Column("cause", "Cause", Unit.KEYWORD), RUNS),
         [
             (outcome.value, cause, runs)
             for (outcome, cause), runs in accounts.totals.interruptions.most_common()
@@ -117,8 +118,7 @@ def users(accounts: Accounts) -> Table:
         "Wasted here are the core-hours of runs that failed, passed a limit, were removed or held, or lost a "
         "transfer. Evicted and lost runs are the site's to mend, so they stand apart.",
         (
-            *(USER, CORE_HOURS, _WASTED, WASTED_SHARE, _MAINLY),
-            Column("evicted_or_lost_core_hours", "Evicted or lost", Unit.HOURS),
+            *(USER, CORE_HOURS, _WASTED, WASTED_SHARE, _MAINLY, _EVICTED_OR_LOST),
             Column("cpu_used_share", "CPU used", Unit.SHARE),
             Column("memory_used_share", "Memory used", Unit.SHARE),
         ),
@@ -145,10 +145,11 @@ def machines(accounts: Accounts) -> Table:
     return Table(
         "machines",
         "Machines behind the most waste",
-        "A machine whose share is far above that of the others deserves a look.",
-        (Column("machine", "Machine"), CORE_HOURS, _WASTED, WASTED_SHARE, _MAINLY),
+        "Wasted here is all the waste on the machine, whoever can mend it. A machine whose share is far "
+        "above that of the others deserves a look.",
+        (Column("machine", "Machine"), CORE_HOURS, _WASTED, WASTED_SHARE, _MAINLY, _EVICTED_OR_LOST),
         [
-            _waste(machine, seconds, WASTE)
+            (*_waste(machine, seconds, WASTE), sum_of(seconds, SITES_WASTE))
             for machine, seconds in _ranked(accounts.machines, WASTE)
             if machine != UNKNOWN and sum_of(seconds, WASTE)
         ],

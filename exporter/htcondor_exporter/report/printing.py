@@ -10,7 +10,7 @@ import rich.table
 
 from htcondor_exporter.diagnosis.terminal import WIDTH_OF_PROSE, plain, prose, report_console
 from htcondor_exporter.formats.text import printable
-from htcondor_exporter.report.tables import ROWS_SHOWN, Cell, Report, Table, Unit, hours
+from htcondor_exporter.report.tables import ROWS_SHOWN, Cell, Report, Table, hours
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
@@ -27,6 +27,10 @@ def _print_text(report: Report) -> None:
             if value is not None
         )
         console.print(plain(""), *prose(". ".join(figures) + ".", width), sep="\n")
+        if report.summary:
+            console.print(plain(""), plain("In brief", "bold"), sep="\n")
+        for sentence in report.summary:
+            console.print(*prose(sentence, width), sep="\n")
         for table in report.tables:
             console.print(plain(""), plain(table.title, "bold"), sep="\n")
             console.print(*prose(table.note if table.rows else table.if_empty, width), sep="\n", style="dim")
@@ -39,9 +43,7 @@ def _print_text(report: Report) -> None:
 def _terminal_table(table: Table) -> rich.table.Table:
     printed = rich.table.Table(box=None, padding=(0, 0, 0, 2))
     for column in table.columns:
-        printed.add_column(
-            column.heading, justify="left" if column.unit is Unit.TEXT else "right", overflow="fold"
-        )
+        printed.add_column(column.heading, justify="left" if column.is_text else "right", overflow="fold")
     for row in table.rows[:ROWS_SHOWN]:
         printed.add_row(*(plain(column.show(cell)) for column, cell in zip(table.columns, row, strict=True)))
     return printed
@@ -56,7 +58,7 @@ def _print_html(report: Report) -> None:
         lstrip_blocks=True,
     )
     templates.filters |= {"hours": hours, "printable": printable}
-    page = templates.get_template("report.html").render(report=report, rows_shown=ROWS_SHOWN, text=Unit.TEXT)
+    page = templates.get_template("report.html").render(report=report, rows_shown=ROWS_SHOWN)
     sys.stdout.buffer.write(f"{page}\n".encode())
 
 
@@ -89,6 +91,7 @@ def _print_json(report: Report) -> None:
         "last": report.last,
         "coverage": report.coverage,
         "total": _figures(report),
+        "summary": report.summary,
     }
     json.dump(head | {table.key: table.records() for table in report.tables}, sys.stdout, indent=2)
     print()

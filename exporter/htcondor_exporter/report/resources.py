@@ -13,7 +13,7 @@ from htcondor_exporter.report.outcomes import GPU_HOURS, HOUR, RUNS, USER, share
 from htcondor_exporter.report.tables import Cell, Column, Table, Unit
 
 _HEADROOM = 1.2
-_MEMORY_STEP_MIB = 128
+_MEMORY_STEP_MIB, _GIB = 128, 1024
 _OVERSIZED_FROM = 2
 """Times the request that would have been enough."""
 _LONGEST_ERROR = 200
@@ -29,20 +29,22 @@ _NONE_OVERSIZED = (
 def oversized_memory(accounts: Accounts) -> Table:
     rows = []
     for (user, program, _, requested), work in accounts.workloads.items():
-        enough = _MEMORY_STEP_MIB * math.ceil(work.peak_mib * _HEADROOM / _MEMORY_STEP_MIB)
+        step = _GIB if work.peak_mib > 4 * _GIB else _MEMORY_STEP_MIB
+        enough = step * math.ceil(work.peak_mib * _HEADROOM / step)
         if (
             requested
             and requested >= _OVERSIZED_FROM * enough
             and work.has_finished
             and not work.hit_memory_limit
         ):
-            spare = (requested - enough) / 1024 * work.seconds / HOUR
+            spare = (requested - enough) / _GIB * work.seconds / HOUR
             sizes = (requested * MIB, work.peak_mib * MIB)
-            rows.append((user, program, work.runs, *sizes, f"request_memory = {enough}M", spare))
+            request = f"{enough}M" if enough % _GIB else f"{enough // _GIB}G"
+            rows.append((user, program, work.runs, *sizes, f"request_memory = {request}", spare))
     return Table(
         "oversized_memory",
         "Oversized memory requests",
-        "Enough is the highest peak of any of these runs, and a fifth more.",
+        "Enough is the highest peak of any of these runs, and a fifth more, rounded up.",
         (
             *(USER, _PROGRAM, RUNS, Column("requested_bytes", "Requested", Unit.BYTES)),
             *(Column("peak_bytes", "Highest peak", Unit.BYTES), Column("enough", "Enough")),

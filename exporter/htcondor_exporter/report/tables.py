@@ -15,6 +15,8 @@ Cell = str | float | None
 
 class Unit(Enum):
     TEXT = auto()
+    KEYWORD = auto()
+    """Such as an outcome: a person reads it with spaces."""
     COUNT = auto()
     HOURS = auto()
     SHARE = auto()
@@ -31,7 +33,13 @@ class Column(NamedTuple):
     def show(self, cell: Cell) -> str:
         if cell is None:
             return "-"
-        return printable(cell) if isinstance(cell, str) else _WRITERS[self.unit](cell)
+        if isinstance(cell, str):
+            return printable(cell.replace("_", " ") if self.unit is Unit.KEYWORD else cell)
+        return _WRITERS[self.unit](cell)
+
+    @property
+    def is_text(self) -> bool:
+        return self.unit not in _WRITERS
 
 
 @dataclass(frozen=True)
@@ -44,10 +52,11 @@ class Table:
     """The worst first. A person is shown the first `ROWS_SHOWN`."""
     if_empty: str
 
+    def record(self, row: Sequence[Cell]) -> dict[str, Cell]:
+        return {column.key: cell for column, cell in zip(self.columns, row, strict=True)}
+
     def records(self) -> list[dict[str, Cell]]:
-        return [
-            {column.key: cell for column, cell in zip(self.columns, row, strict=True)} for row in self.rows
-        ]
+        return [self.record(row) for row in self.rows]
 
 
 class Period(NamedTuple):
@@ -69,6 +78,7 @@ class Report:
     coverage: Sequence[str]
     """Sentences on what the files cover, and what they lack."""
     figures: dict[Column, float | None]
+    summary: Sequence[str]
     tables: Sequence[Table]
     periods: Sequence[Period]
 
@@ -82,7 +92,7 @@ def hours(value: float) -> str:
 def duration(seconds: float) -> str:
     for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:
-            return f"{seconds / length:.1f} {unit}"
+            return f"{seconds / length:.1f}".removesuffix(".0") + f" {unit}"
     return f"{seconds:.0f} s"
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from htcondor_exporter.cli.main import main
+from lab import model_week
 from lab.run_outcomes import SECRET
 from lab.run_records import START, download, epoch, quoted
 
@@ -82,8 +83,8 @@ def test_it_says_what_the_files_cover_and_what_they_lack(report, history):
     now = int(time.time())
     path = history(epoch(1, HOUR, now - 73 * HOUR), epoch(2, HOUR, now - 2 * HOUR))
     week, day = report(path, "--since=7d"), report(path, "--since=1d")
-    assert week["coverage"][0].startswith("The files cover 3.0 days")
-    assert "lack the first 4.0 days" in week["coverage"][1]
+    assert week["coverage"][0].startswith("The files cover 3 days")
+    assert "lack the first 4 days" in week["coverage"][1]
     assert (week["total"]["core_hours"], day["total"]["core_hours"]) == (2, 1)
 
 
@@ -142,6 +143,25 @@ def test_waits_are_percentiles_and_unmeasured_gpus_are_not_called_idle(report, h
     assert [(row["idle_gpu_hours"], row["unmeasured_gpu_hours"]) for row in found["gpus"]] == [(None, 1)]
 
 
+def test_the_summary_names_what_stands_out_and_nothing_else(report, history):
+    found = report(history(*model_week.records()))
+    assert [sentence.split()[0] for sentence in found["summary"][1:-1]] == [
+        "genomes@example.org",
+        "node17.example.org",
+        *["genomes@example.org"] * 2,
+        "language@example.org",
+        str(found["failing_transfers"][0]["failures"]),
+    ]
+    assert found["oversized_memory"][0]["enough"] == "request_memory = 26G"
+    assert report(history(epoch(1), epoch(2, ExitCode=1), epoch(3, 200, VacateReasonCode=1014)))[
+        "summary"
+    ] == [
+        "Core-hours wasted: 25% in ways that users can mend, 50% in ways that the site can mend.",
+        "alice@pool.test wasted the most: 0.03 core-hours, or 25% of their own.",
+        "Half of the CPU jobs started within 60 s.",
+    ]
+
+
 class Tags(HTMLParser):
     def __init__(self, page):
         super().__init__()
@@ -178,7 +198,7 @@ def test_users_text_stays_text(printed, history, text):
     )
     shown = text.strip().replace("\x1b", "\ufffd").replace("\x9b", "\ufffd")
     terminal, page = printed(path), Tags(printed(path, "--format=html"))
-    assert terminal.count(shown) == page.text.count(shown) == 6
+    assert terminal.count(shown) == page.text.count(shown) == 9
     assert terminal.replace("\n", "").isprintable()
     assert not page.tags & {"script", "br", "link", "img"}
     assert not page.attributes & {"src", "href"}

@@ -21,7 +21,7 @@ from htcondor_exporter.sources.files.needs import Batch, FileKind, HistoryRecord
 from htcondor_exporter.sources.needs import Answer, Pace, PoolAds
 
 IDLE_GPU_SHARE = 0.01
-_MANY_USERS = 3
+MANY_USERS = 3
 
 
 def _endpoint_finding(name: str, severity: Severity, whose: str, alert: str = "") -> FindingKind:
@@ -148,7 +148,7 @@ class Runs(Collector):
     def _judge(self, schedd: str, endpoints: Endpoints, now: float) -> list[Sample]:
         failing = endpoints.failing(now)
         for name, users, error in failing:
-            kind = ENDPOINT_FAILING if users >= _MANY_USERS else TRANSFERS_FAILING
+            kind = ENDPOINT_FAILING if users >= MANY_USERS else TRANSFERS_FAILING
             self.findings.note(kind, now, schedd=schedd, endpoint=name, users=users, reason=error)
         self.findings.end_unseen(now, ENDPOINT_FAILING, TRANSFERS_FAILING, schedd=schedd)
         return [metrics.FAILING_USERS(each.users, schedd, each.name) for each in failing]
