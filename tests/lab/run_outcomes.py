@@ -28,6 +28,9 @@ CONFIG = """
     STARTER_UPDATE_INTERVAL = 2
     STARTER_INITIAL_UPDATE_INTERVAL = 1
     PERIODIC_EXPR_INTERVAL = 1
+    SCHEDD_INTERVAL = 5
+    SCHEDD_INTERVAL_TIMESLICE = 1
+    LOGS_USE_TIMESTAMP = true
     DEFAULT_USERLOG_FORMAT_OPTIONS = ISO_DATE UTC
 """
 SCRIPTS = {
@@ -74,10 +77,6 @@ UNTIL_STOPPED = "exec sleep 600"
 AT_SECOND_START_SUCCEED = '[ -e "$MARK" ] && exec sleep 4; touch "$MARK"'
 
 
-SECONDS_A_RUN = 2
-"""How far a run's length may lie from that in its event log."""
-
-
 class Case(NamedTuple):
     script: str
     outcomes: tuple[str, ...]
@@ -100,7 +99,7 @@ CASES = {
     "two_cores": _alike("sleep 6", "success", {"request_cpus": 2, "request_memory": 4096}),
     "busy_gpu": _alike(f"$BIN/use-gpu {UNTIL_TOLD}", "success", {"request_gpus": 1}),
     "idle_gpus": _alike(UNTIL_STOPPED, "removed", {"request_gpus": 2}, "bob"),
-    "exit_3": _alike("sleep 5; exit 3", "failed", {"accounting_group": "physics"}, "bob"),
+    "exit_3": _alike("sleep 5; exit 3", "failed", user="bob"),
     "signal": _alike("sleep 4; kill -SEGV $$", "failed"),
     "retried": Case("sleep 4; exit 1", ("failed", "failed"), None, {"max_retries": 1}),
     "released": Case(
@@ -124,12 +123,14 @@ CASES = {
 }
 _INTERRUPTED = ("busy_gpu", "idle_gpus", "held", "released", "vacated", "starter_killed", "shadow_killed")
 _EVENT = re.compile(r"^(\d{3}) \(\S+\) (\S+ \S+) (.*)", re.MULTILINE)
+_SHADOW_LINE = re.compile(r"^(\d+) \((\d+\.\d+)\) \((\d+)\): (.*)", re.MULTILINE)
 _EXECUTE, _WHILE_RUNNING, _ENDS = "001", ("001", "006", "040"), ("004", "005", "007", "009", "012")
 
 
 class Run(NamedTuple):
     """As the job's own event log has it."""
 
+    case: str
     user: str
     outcome: str
     cores: int
@@ -156,9 +157,12 @@ class Outcomes:
         self._jobs = {}
         self._shadow_killed_at = None
 
-    def start(self):
+    def start(self, *, one_by_one=False):
+        """Starters that start together delay each other's first event."""
         for name in list(self._cases)[:-1]:
             self._submit(name)
+            if one_by_one:
+                self._wait(lambda name=name: len(self._events(name)) > 1, name)
         for name in self._jobs.keys() & _INTERRUPTED:
             self._wait(lambda name=name: _EXECUTE in [number for number, *_ in self._events(name)], name)
 
@@ -198,12 +202,26 @@ class Outcomes:
                 continue
             commands, user, spans = case.commands or {}, f"{case.user}@pool.test", list(self._spans(name))
             given = commands.get("request_cpus", 1), commands.get("request_gpus", 0)
-            runs += [Run(user, outcome, *given, *span) for outcome, span in zip(outcomes, spans, strict=True)]
-            # The startd may refuse a start on a claim that is closing, which leaves no event.
-            longest = max(span[-1] for span in spans)
-            refused = Run(user, "lost" if self._has_epochs else "unknown", *given, 0, 0, longest)
-            runs += [refused] * (ended[self._jobs[name]]["NumShadowStarts"] - len(spans))
+            runs += [
+                Run(name, user, outcome, *given, *span) for outcome, span in zip(outcomes, spans, strict=True)
+            ]
+            refusals, around = self._refusals(name), max(span[-1] for span in spans)
+            assert len(spans) + len(refusals) == ended[self._jobs[name]]["NumShadowStarts"], name
+            refused = "lost" if self._has_epochs else "unknown"
+            runs += [Run(name, user, refused, *given, seconds, 0, seconds + around) for seconds in refusals]
         return runs
+
+    def _refusals(self, name):
+        """A start that the startd refuses leaves no event, so its length comes from ShadowLog."""
+        shadows = defaultdict(list)
+        for stamp, job, pid, text in _SHADOW_LINE.findall(self.pool.log("ShadowLog")):
+            if job == self._jobs[name]:
+                shadows[pid].append((int(stamp), text))
+        return [
+            lines[-1][0] - lines[0][0]
+            for lines in shadows.values()
+            if not any(text.endswith("was ACCEPTED") for _, text in lines)
+        ]
 
     def _outcomes(self, case):
         return case.outcomes if self._has_epochs else case.from_history
@@ -214,6 +232,11 @@ class Outcomes:
             # The log has no end of that run.
             executed = [number for number, *_ in events].index(_EXECUTE)
             events.insert(executed + 1, ("007", self._shadow_killed_at, ""))
+        # A busy schedd takes note of the last run's end a while after its event.
+        noted = re.findall(
+            rf"(?m)^(\d+) .* for job {re.escape(self._jobs[name])} ", self.pool.log("SchedLog")
+        )
+        events.append(("", max(int(noted[-1]), events[-1][1]), ""))
         moments, first = [moment for _, moment, _ in events], None
         for last, (number, moment, text) in enumerate(events):
             if first is None and (number == _EXECUTE or text.startswith("Started transferring input")):
@@ -241,6 +264,8 @@ class Outcomes:
         case, pool = self._cases[name], self.pool
         script = pool.script(name, f"BIN={pool.bin_dir} MARK={pool.work_dir}/{name}.mark\n{case.script}")
         commands = {"executable": script, "log": f"{name}.log", "should_transfer_files": "yes"}
+        # A group for each job lets the metrics tell the runs apart. A submitter for each would slow matching.
+        commands |= {"+AcctGroup": f'"{name}"', "+AccountingGroup": f'"{case.user}"'}
         (self._jobs[name],) = pool.submit(commands | (case.commands or {}), user=case.user)
 
     def _wait_for_rest(self):
@@ -270,22 +295,3 @@ class Outcomes:
                     if b"CASE=/doomed" in Path(f"/proc/{child.pid}/environ").read_bytes():
                         return os.kill(starter, signal.SIGKILL)
         raise AssertionError("no starter runs the job")
-
-
-def has_counted(page, runs):
-    """The last run of all is a success."""
-    return page.sum("htcondor_runs_total", outcome="success") >= sum(run.outcome == "success" for run in runs)
-
-
-def assert_agree(counted, runs, weight="cores", *, under_load=False):
-    """`counted` has seconds by outcome."""
-    by_outcome = defaultdict(list)
-    for run in runs:
-        by_outcome[run.outcome].append(run)
-    assert {outcome for outcome, seconds in counted.items() if seconds} <= by_outcome.keys()
-    for outcome, alike in by_outcome.items():
-        least = most = 0
-        for run in alike:
-            least += getattr(run, weight) * ((run.shortest if under_load else run.seconds) - SECONDS_A_RUN)
-            most += getattr(run, weight) * ((run.longest if under_load else run.seconds) + SECONDS_A_RUN)
-        assert least <= counted.get(outcome, 0) <= most, f"{outcome}: {counted.get(outcome)} for {alike}"

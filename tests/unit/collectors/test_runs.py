@@ -30,12 +30,11 @@ def page_of(fed, *records, log="epoch_history"):
 
 def recorded(version, log):
     folder = RECORDINGS / f"run-outcomes-{version}"
-    text = "".join(path.read_text() for path in [*folder.glob(f"{log}.*"), folder / log])
-    return text, None
+    return "".join(path.read_text() for path in [*folder.glob(f"{log}.*"), folder / log])
 
 
 def test_a_restart_after_any_record_changes_nothing(fed):
-    text, _ = recorded("25.14", "epoch_history")
+    text = recorded("25.14", "epoch_history")
     whole, pending = page_of(Fed(Runs, fed.now), text), ""
     for line in text.splitlines(keepends=True):
         pending += line
@@ -95,6 +94,16 @@ def test_a_run_weighs_what_it_was_given(fed):
         epoch(HTCondorExporterCanary="true"),
     )
     assert (page.sum(CORE_SECONDS), page.sum("htcondor_run_gpu_seconds_total")) == (1500, 200)
+
+
+def test_a_routed_job_counts_only_where_it_ran(fed):
+    def ended(job, **attributes):
+        times = {"JobCurrentStartDate": START, "RemoteWallClockTime": 100, "CompletionDate": START + 100}
+        lines = record("", job, START, JobStatus=4, ExitCode=0, **times, **attributes).rpartition("***")[0]
+        return f'{lines}*** Offset = 0 ClusterId = {job} ProcId = 0 Owner = "alice" CompletionDate = 0\n'
+
+    page = page_of(fed, ended(1, RoutedToJobId='"2.0"'), ended(2, LastRemoteHost='"slot1@a"'), log="history")
+    assert above_zero(page, CORE_SECONDS, "outcome") == {"success": 100}
 
 
 def test_a_run_whose_use_was_not_measured_is_in_neither_side(fed):

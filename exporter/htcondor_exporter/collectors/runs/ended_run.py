@@ -17,7 +17,7 @@ RUN_ATTRIBUTES = Projection(
     *("HoldReasonCode", "HoldReasonSubCode", "LastHoldReasonCode", "ExitCode", "ExitBySignal"),
     *("MemoryProvisioned", "RemoteUserCpu", "RemoteSysCpu"),
     *("MemoryUsage", "ResidentSetSize", "ResidentSetSize_RAW", "TransferInputStats", "TransferOutputStats"),
-    *("JobCurrentStartTransferInputDate", "JobCurrentStartTransferOutputDate"),
+    *("JobCurrentStartTransferInputDate", "JobCurrentStartTransferOutputDate", "RoutedToJobId"),
     any_case=(
         "CpusProvisioned",
         "GPUsProvisioned",
@@ -95,7 +95,8 @@ def unrecorded_run(ad: Attributes, started: float) -> EndedRun | None:
 def history_runs(ad: Attributes) -> list[EndedRun]:
     """A job's last run, and then its earlier runs as one, since nothing says how those ended."""
     started, total = ad.amount("JobCurrentStartDate"), ad.amount("RemoteWallClockTime", _LONGEST_RUN)
-    if not started or total is None:
+    # The job router copies to a job the times of its routed copy, which counts where it ran.
+    if not started or total is None or ("RoutedToJobId" in ad and "LastRemoteHost" not in ad):
         return []
     seconds = ad.amount("LastRemoteWallClockTime", total)
     if seconds is None and "JobLastStartDate" not in ad:
