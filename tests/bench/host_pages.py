@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle
 from typing import NamedTuple
 
 from bench.measure import started
@@ -16,7 +17,12 @@ PLACEHOLDER = "this.host.test"
 _HOSTS_FOR_AN_ACCESS_POINT = 1000
 _HOSTS_FOR_ONE_IN_TROUBLE = 20
 _WATCHED_SECONDS = 30
-_USER, _WORKER = "alice@pool.test", "worker.host.test"
+_USER, _GROUP, _WORKER = "alice@pool.test", "physics", "worker.host.test"
+_MANAGER = f"""
+DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR
+GROUP_NAMES = {_GROUP}
+GROUP_QUOTA_{_GROUP} = 8
+"""
 _EVENTS = "EVENT_LOG = $(LOG)/EventLog\nJOB_EPOCH_HISTORY = $(SPOOL)/epoch_history"
 
 
@@ -44,21 +50,33 @@ def large_site(large_pool, since):
     with started(large_pool, "--collect.timeout=10m", interval=None) as exporter:
         exporter.wait_for(lambda page: page.series("htcondor_slot_cpus"), timeout=900, interval=5)
         large = exporter.scrape()
-    machines = sorted({each.labels["machine"] for each in large.series("htcondor_daemon_info")})
-    (manager,) = {each.labels["machine"] for each in large.series("htcondor_exporter_info")}
-    machines.remove(manager)
-    users = sorted({each.labels["user"] for each in large.series("htcondor_user_jobs")})
+    return multiplied(_moving(large, large, 1, since), _small_site(since))
 
-    pages = _small_site(since)
+
+def multiplied(large, pages):
+    """Gives each machine, user and group of the large pool's page what the small site's one has."""
+
+    def named(metric, label):
+        return sorted({each.labels[label] for each in large if each.name == f"htcondor_{metric}"})
+
+    (manager,) = named("exporter_info", "machine")
+    machines = [name for name in named("daemon_info", "machine") if name != manager]
+    users, groups = named("user_slot_cpus", "user"), named("group_slot_cpus", "group")
+
+    def for_all(page, users):
+        each_user = [{_USER: user, _GROUP: group} for user, group in zip(users, cycle(groups))]
+        return _repeated(_repeated(page, each_user), [{_GROUP: group} for group in groups])
+
     # The filled pool has no negotiator.
-    known = {each.name for each in large.samples}
-    of_manager = _moving(large, large, 1, since) + [each for each in pages["cm"] if each.name not in known]
-    of_access_point = _repeated(_repeated(pages["ap"], "machine", _WORKER, machines), "user", _USER, users)
-    access_points = [f"ap{n}.pool.test" for n in range(math.ceil(len(machines) / _HOSTS_FOR_AN_ACCESS_POINT))]
+    known = {each.name for each in large}
+    of_manager = large + for_all([each for each in pages["cm"] if each.name not in known], users)
+    # A user has one access point, whose jobs run on every machine.
+    count = math.ceil(len(machines) / _HOSTS_FOR_AN_ACCESS_POINT)
+    everywhere = _repeated(pages["ap"], [{_WORKER: machine} for machine in machines])
     troubled = len(machines) // _HOSTS_FOR_ONE_IN_TROUBLE
     return [
         Hosts([manager], of_manager),
-        Hosts(access_points, of_access_point),
+        *(Hosts([f"ap{n}.pool.test"], for_all(everywhere, users[n::count])) for n in range(count)),
         Hosts(machines[:troubled], pages["troubled"]),
         Hosts(machines[troubled:], pages["healthy"]),
     ]
@@ -102,7 +120,7 @@ def serving(site):
 def _small_site(since):
     """The pages of a pool that runs jobs, and has one execute point whose hook fails."""
     with ExitStack() as stack:
-        manager = stack.enter_context(Pool(NEWEST, "DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR"))
+        manager = stack.enter_context(Pool(NEWEST, _MANAGER))
 
         def join(daemon, name, config=""):
             own = f"DAEMON_LIST = MASTER {daemon}\nCOLLECTOR_HOST = {manager.address}\n{config}"
@@ -118,7 +136,11 @@ def _small_site(since):
         }
         stack.enter_context(faults.failing_hook(pools["troubled"]))
         exporters = {kind: stack.enter_context(Exporter(pool, interval="5s")) for kind, pool in pools.items()}
-        on_the_worker = {"executable": "/bin/sleep", "requirements": f'Machine == "{_WORKER}"'}
+        on_the_worker = {
+            "executable": "/bin/sleep",
+            "accounting_group": _GROUP,
+            "requirements": f'Machine == "{_WORKER}"',
+        }
         pools["ap"].submit(on_the_worker | {"arguments": "badly"})
         pools["ap"].submit(on_the_worker | {"arguments": 20}, 200)
         exporters["ap"].wait_for(lambda page: page.sum("htcondor_machine_runs_total") > 2, timeout=300)
@@ -130,11 +152,7 @@ def _small_site(since):
             kind: _moving(earlier[kind], exporter.scrape(), _WATCHED_SECONDS, since)
             for kind, exporter in exporters.items()
         }
-    pages["healthy"] = [
-        each._replace(labels={key: text.replace(_WORKER, PLACEHOLDER) for key, text in each.labels.items()})
-        for each in pages["healthy"]
-    ]
-    return pages
+    return pages | {"healthy": _repeated(pages["healthy"], [{_WORKER: PLACEHOLDER}])}
 
 
 def _moving(earlier, later, seconds, since):
@@ -151,12 +169,20 @@ def _moving(earlier, later, seconds, since):
     return page
 
 
-def _repeated(page, label, value, values):
-    return [
-        each._replace(labels=each.labels | {label: other}) if other else each
-        for each in page
-        for other in (values if each.labels.get(label) == value else [None])
-    ]
+def _repeated(page, renamings):
+    """A series with the renamings' first name comes once for each, and keeps growing if it has counted."""
+    copies = []
+    for series in page:
+        if not any(next(iter(renamings[0])) in text for text in series.labels.values()):
+            copies.append(series)
+            continue
+        slope = max(series.slope, 1 / 60) if series.since and series.value else series.slope
+        for names in renamings:
+            labels = series.labels
+            for old, new in names.items():
+                labels = {key: text.replace(old, new) for key, text in labels.items()}
+            copies.append(series._replace(labels=labels, slope=slope))
+    return copies
 
 
 def _spelled(series):

@@ -24,6 +24,8 @@ _SCRAPE = 60
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _POINTS = 1000
 """What Grafana asks of a graph, which is its width in pixels."""
+_READ_BY_RULES = 35 * 60
+"""How far back a rule reads the series of a host."""
 _GROUPS = [group for path in RULE_FILES for group in yaml.safe_load(path.read_text())["groups"]]
 
 
@@ -50,7 +52,7 @@ def measure(pools, size):
 
 @contextmanager
 def loaded(site):
-    """A Prometheus that has each series, scraped or recorded, for as long as a dashboard looks back."""
+    """A Prometheus that has each series, scraped or recorded, for as long as a panel or a rule looks back."""
     with Prometheus(flags=remote_write.FLAGS) as prometheus:
         now = int(time.time())
         remote_write.write(prometheus, _scraped_past(site, now))
@@ -59,21 +61,30 @@ def loaded(site):
 
 
 def record_past(prometheus, groups, now):
-    """Each recorded series has always had the value that its rule gives now."""
-    constant = functools.cache(lambda value, times: remote_write.samples((each, value) for each in times))
+    """Each recorded series has always had the value that its rule gives now, or a counter's pace."""
+
+    @functools.lru_cache(maxsize=100)
+    def line(value, slope, times):
+        return remote_write.samples(
+            times, [value - slope * (now - each) for each in times] if slope else value
+        )
+
     written = set()
     # A rule may read one of a later group.
-    for group in groups * 3:
+    for group in groups * 2:
         for rule in filter(lambda rule: "record" in rule, group["rules"]):
             times = _past(rule["record"], now, _seconds(group["interval"]))
+            is_counter = re.search(r"_(total|bucket){[^}]*}(?!\[)", rule["expr"])
             new = []
-            for labels, value in prometheus.query(rule["expr"], now):
+            for labels, points in prometheus.query_range(
+                rule["expr"], now - _SCRAPE * bool(is_counter), now, _SCRAPE
+            ):
                 named = labels | rule.get("labels", {}) | {"__name__": rule["record"]}
                 if (key := frozenset(named.items())) not in written:
                     written.add(key)
-                    new.append((named, constant(value, times)))
-            remote_write.write(prometheus, new)
-            constant.cache_clear()
+                    first, last = points[0][1], points[-1][1]
+                    new.append((named, last, (last - first) / _SCRAPE))
+            remote_write.write(prometheus, ((named, line(*course, times)) for named, *course in new))
 
 
 def scrape(prometheus, site, address):
@@ -153,14 +164,14 @@ def _scraped_past(site, now):
         for series in hosts.page:
             times = _past(series.name, now, _SCRAPE)
             if (key := (*series[2:], times)) not in encoded:
-                encoded[key] = remote_write.samples((each, series.at(each)) for each in times)
+                encoded[key] = remote_write.samples(times, map(series.at, times))
             for machine in hosts.machines:
                 labels = {
                     key: text.replace(PLACEHOLDER, machine) for key, text in series.labels.items() if text
                 }
                 yield labels | _target(series.name, machine), encoded[key]
         for name in ("up", "scrape_samples_scraped", "scrape_duration_seconds"):
-            ones = remote_write.samples((each, 1) for each in _past(name, now, _SCRAPE))
+            ones = remote_write.samples(_past(name, now, _SCRAPE), 1)
             yield from ((_target(name, machine), ones) for machine in hosts.machines)
 
 
@@ -172,7 +183,7 @@ def _target(name, machine):
 def _past(series, now, interval):
     readers = [name for name in DASHBOARDS if re.search(rf"(?<![\w:]){series}{{", _text(name))]
     seconds = max(map(_range, readers), default=0)
-    return range(now - max(seconds, _range("pool")), now + 1, interval)
+    return range(now - max(seconds, _READ_BY_RULES), now + 1, interval)
 
 
 @functools.cache

@@ -4,6 +4,7 @@ The messages are put together here, so that thousands of series can share the by
 A protobuf library would encode each of 200 million samples anew.
 """
 
+import functools
 import struct
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -17,12 +18,11 @@ _BYTES_AT_ONCE = 8_000_000
 _HEADERS = {"Content-Encoding": "snappy", "Content-Type": "application/x-protobuf"}
 
 
-def samples(points):
-    """(seconds, value) pairs, for `write`."""
-    return b"".join(
-        _field(2, b"\x09" + struct.pack("<d", value) + b"\x10" + _varint(int(moment * 1000)))
-        for moment, value in points
-    )
+def samples(times, values):
+    """For `write`. `times` is a range of seconds, and `values` one number for all, or one for each."""
+    if isinstance(values, float | int):
+        return _before_a_time(values).join([b"", *_encoded(times)])
+    return b"".join(_before_a_time(value) + time for value, time in zip(values, _encoded(times), strict=True))
 
 
 def write(prometheus, series):
@@ -55,3 +55,13 @@ def _varint(number):
         number >>= 7
     encoded.append(number)
     return bytes(encoded)
+
+
+def _before_a_time(value):
+    # A time in milliseconds takes six bytes until 2109, so a sample takes 16.
+    return b"\x12\x10\x09" + struct.pack("<d", value) + b"\x10"
+
+
+@functools.cache
+def _encoded(times):
+    return [_varint(seconds * 1000) for seconds in times]

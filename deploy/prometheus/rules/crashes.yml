@@ -4,21 +4,28 @@ groups:
 - name: htcondor-crashes
   interval: 30s
   rules:
+  - record: instance:htcondor_daemon_exits:above_zero
+    expr: |
+      max by (pool, instance, daemon, cause) (
+        htcondor_daemon_exits_total{job="htcondor", cause!="clean"} > 0
+        or 0 * group by (pool, instance) (htcondor_exporter_info{job="htcondor"})
+      )
+
   # A line in MasterLog does not count while /proc shows that the daemon has run all along.
   - record: machine:htcondor_daemon_crashes:increase5m
     expr: |
       max by (pool, machine, daemon) (
         sum by (pool, instance, daemon) (
-          max by (pool, instance, daemon, cause) (last_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[5m]))
+          max by (pool, instance, daemon, cause) (last_over_time(instance:htcondor_daemon_exits:above_zero{daemon!=""}[5m]))
           - (
-            max by (pool, instance, daemon, cause) (last_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[150s] offset 5m))
-              <= min by (pool, instance, daemon, cause) (min_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[5m]))
+            max by (pool, instance, daemon, cause) (last_over_time(instance:htcondor_daemon_exits:above_zero{daemon!=""}[150s] offset 5m))
+              <= min by (pool, instance, daemon, cause) (min_over_time(instance:htcondor_daemon_exits:above_zero{daemon!=""}[5m]))
             or 0 * group by (pool, instance, daemon, cause) (
-              count_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[5m])
+              count_over_time(instance:htcondor_daemon_exits:above_zero{daemon!=""}[5m150s])
               < ignoring (scope, machine, daemon, cause) group_left ()
-              max without (scope, machine, daemon, cause) (count_over_time(htcondor_exporter_info{job="htcondor"}[5m]))
+              max without (scope, machine, daemon, cause) (count_over_time(instance:htcondor_daemon_exits:above_zero{daemon=""}[5m150s]))
             )
-            or min by (pool, instance, daemon, cause) (min_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[5m]))
+            or min by (pool, instance, daemon, cause) (min_over_time(instance:htcondor_daemon_exits:above_zero{daemon!=""}[5m]))
           )
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
@@ -31,16 +38,16 @@ groups:
     expr: |
       max by (pool, machine, daemon) (
         sum by (pool, instance, daemon) (
-          max by (pool, instance, daemon, cause) (last_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[15m]))
+          max by (pool, instance, daemon, cause) (last_over_time(instance:htcondor_daemon_exits:above_zero{daemon!=""}[15m]))
           - (
-            max by (pool, instance, daemon, cause) (last_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[150s] offset 15m))
-              <= min by (pool, instance, daemon, cause) (min_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[15m]))
+            max by (pool, instance, daemon, cause) (last_over_time(instance:htcondor_daemon_exits:above_zero{daemon!=""}[150s] offset 15m))
+              <= min by (pool, instance, daemon, cause) (min_over_time(instance:htcondor_daemon_exits:above_zero{daemon!=""}[15m]))
             or 0 * group by (pool, instance, daemon, cause) (
-              count_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[15m])
+              count_over_time(instance:htcondor_daemon_exits:above_zero{daemon!=""}[15m150s])
               < ignoring (scope, machine, daemon, cause) group_left ()
-              max without (scope, machine, daemon, cause) (count_over_time(htcondor_exporter_info{job="htcondor"}[15m]))
+              max without (scope, machine, daemon, cause) (count_over_time(instance:htcondor_daemon_exits:above_zero{daemon=""}[15m150s]))
             )
-            or min by (pool, instance, daemon, cause) (min_over_time(htcondor_daemon_exits_total{job="htcondor", cause!="clean"}[15m]))
+            or min by (pool, instance, daemon, cause) (min_over_time(instance:htcondor_daemon_exits:above_zero{daemon!=""}[15m]))
           )
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
@@ -199,21 +206,28 @@ groups:
         {{ with $labels.schedd }}var-schedd={{ urlquery . }}&{{ end }}\
         {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
 
+  - record: instance:htcondor_log_events:above_zero
+    expr: |
+      max by (pool, instance, log, event) (
+        htcondor_log_events_total{job="htcondor", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died|authentication_failed|outbound_authentication_failed|permission_denied"} > 0
+        or 0 * group by (pool, instance) (htcondor_exporter_info{job="htcondor"})
+      )
+
   # A user can put such a line into some logs, so it is never a page by itself.
   - alert: HTCondorFatalLogMessage
     expr: |
       max by (pool, machine, log, event) (
         sum by (pool, instance, log, event) (
-          max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m]))
+          max by (pool, instance, log, event) (last_over_time(instance:htcondor_log_events:above_zero{log!="", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m]))
           - (
-            max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[150s] offset 10m))
-              <= min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m]))
+            max by (pool, instance, log, event) (last_over_time(instance:htcondor_log_events:above_zero{log!="", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[150s] offset 10m))
+              <= min by (pool, instance, log, event) (min_over_time(instance:htcondor_log_events:above_zero{log!="", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m]))
             or 0 * group by (pool, instance, log, event) (
-              count_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m])
+              count_over_time(instance:htcondor_log_events:above_zero{log!="", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m150s])
               < ignoring (scope, machine, log, event) group_left ()
-              max without (scope, machine, log, event) (count_over_time(htcondor_exporter_info{job="htcondor"}[10m]))
+              max without (scope, machine, log, event) (count_over_time(instance:htcondor_log_events:above_zero{log=""}[10m150s]))
             )
-            or min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m]))
+            or min by (pool, instance, log, event) (min_over_time(instance:htcondor_log_events:above_zero{log!="", log!~"ShadowLog|StarterLog", event=~"exception|stack_dump|fd_exhausted|fd_safety_limit|queue_write_failed|shadow_log_unwritable|procd_died"}[10m]))
           )
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
@@ -244,16 +258,16 @@ groups:
     expr: |
       max by (pool, machine, log) (
         sum by (pool, instance, log) (
-          max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m]))
+          max by (pool, instance, log, event) (last_over_time(instance:htcondor_log_events:above_zero{log!="", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m]))
           - (
-            max by (pool, instance, log, event) (last_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[150s] offset 10m))
-              <= min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m]))
+            max by (pool, instance, log, event) (last_over_time(instance:htcondor_log_events:above_zero{log!="", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[150s] offset 10m))
+              <= min by (pool, instance, log, event) (min_over_time(instance:htcondor_log_events:above_zero{log!="", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m]))
             or 0 * group by (pool, instance, log, event) (
-              count_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m])
+              count_over_time(instance:htcondor_log_events:above_zero{log!="", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m150s])
               < ignoring (scope, machine, log, event) group_left ()
-              max without (scope, machine, log, event) (count_over_time(htcondor_exporter_info{job="htcondor"}[10m]))
+              max without (scope, machine, log, event) (count_over_time(instance:htcondor_log_events:above_zero{log=""}[10m150s]))
             )
-            or min by (pool, instance, log, event) (min_over_time(htcondor_log_events_total{job="htcondor", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m]))
+            or min by (pool, instance, log, event) (min_over_time(instance:htcondor_log_events:above_zero{log!="", event=~"authentication_failed|outbound_authentication_failed|permission_denied"}[10m]))
           )
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info

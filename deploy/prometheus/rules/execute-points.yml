@@ -4,20 +4,27 @@ groups:
 - name: htcondor-execute-points
   interval: 30s
   rules:
+  - record: instance:htcondor_hook_failures:above_zero
+    expr: |
+      max by (pool, instance, hook, reason) (
+        htcondor_hook_failures_total{job="htcondor"} > 0
+        or 0 * group by (pool, instance) (htcondor_exporter_info{job="htcondor"})
+      )
+
   - record: machine:htcondor_hook_failures:increase10m
     expr: |
       max by (pool, machine, hook) (
         sum by (pool, instance, hook) (
-          max by (pool, instance, hook, reason) (last_over_time(htcondor_hook_failures_total{job="htcondor"}[10m]))
+          max by (pool, instance, hook, reason) (last_over_time(instance:htcondor_hook_failures:above_zero{hook!=""}[10m]))
           - (
-            max by (pool, instance, hook, reason) (last_over_time(htcondor_hook_failures_total{job="htcondor"}[150s] offset 10m))
-              <= min by (pool, instance, hook, reason) (min_over_time(htcondor_hook_failures_total{job="htcondor"}[10m]))
+            max by (pool, instance, hook, reason) (last_over_time(instance:htcondor_hook_failures:above_zero{hook!=""}[150s] offset 10m))
+              <= min by (pool, instance, hook, reason) (min_over_time(instance:htcondor_hook_failures:above_zero{hook!=""}[10m]))
             or 0 * group by (pool, instance, hook, reason) (
-              count_over_time(htcondor_hook_failures_total{job="htcondor"}[10m])
+              count_over_time(instance:htcondor_hook_failures:above_zero{hook!=""}[10m150s])
               < ignoring (scope, machine, hook, reason) group_left ()
-              max without (scope, machine, hook, reason) (count_over_time(htcondor_exporter_info{job="htcondor"}[10m]))
+              max without (scope, machine, hook, reason) (count_over_time(instance:htcondor_hook_failures:above_zero{hook=""}[10m150s]))
             )
-            or min by (pool, instance, hook, reason) (min_over_time(htcondor_hook_failures_total{job="htcondor"}[10m]))
+            or min by (pool, instance, hook, reason) (min_over_time(instance:htcondor_hook_failures:above_zero{hook!=""}[10m]))
           )
         )
         * on (pool, instance) group_left (machine) instance:htcondor_exporter:info
