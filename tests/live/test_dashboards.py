@@ -124,11 +124,19 @@ def test_the_numbers_are_the_pools_own(prometheus, pool):
     )
 
 
-def test_the_command_for_a_waiting_user_explains_their_jobs(prometheus, pool):
+def test_the_command_for_a_waiting_user_explains_their_jobs(prometheus, exporter):
     table = ("users", "table", "Who is waiting, and what to run next")
     ((row, jobs),) = wait_until(lambda: show(prometheus, *table, pool="", user="bob@pool.test"))
     assert jobs == 3
-    assert "HasUnicorn" in pool.run(*shlex.split(row["run_there"])).stdout
+    assert "HasUnicorn" in exporter.run(*shlex.split(row["run_there"])[1:]).stdout
+
+
+def test_the_reasons_of_a_waiting_user_are_shown(prometheus):
+    table = ("users", "table", "Why they wait")
+    rows = wait_until(lambda: show(prometheus, *table, pool="", user="bob@pool.test"))
+    assert [(row["reason"], row["meaning"], jobs) for row, jobs in rows] == [
+        ("no_machine_matches", "no machine meets all the requirements", 3)
+    ]
 
 
 def test_a_healthy_pool_is_green(prometheus):

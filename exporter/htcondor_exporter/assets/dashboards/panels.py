@@ -26,6 +26,7 @@ _WIDTHS = {
     "event": 220,
     "submitter": 240,
     "run_there": 340,
+    "meaning": 340,
 }
 _GREY = "#6e7079"
 _COLORS = {

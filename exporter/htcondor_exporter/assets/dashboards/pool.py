@@ -15,6 +15,7 @@ from htcondor_exporter.assets.dashboards.panels import (
     link,
     stat,
     table,
+    those_above_zero,
 )
 from htcondor_exporter.assets.dashboards.promql import (
     MACHINE,
@@ -193,8 +194,16 @@ _DEMAND: Lines = [
             },
         ),
         graph(
+            "Idle jobs by reason",
+            "machines_busy is real demand. Jobs with a no_machine reason would not start in an empty pool.",
+            those_above_zero("reason", of_schedds("idle_jobs")),
+            stacked=True,
+        ),
+    ],
+    [
+        graph(
             "Idle jobs by their wait",
-            "A growing band of old jobs is work that will never match.",
+            "A growing band of old jobs is work that is being passed over.",
             {age: "sum({}) > 0".format(of_schedds("jobs_by_age", _IDLE, f'age="{age}"')) for age in _AGES}
             | {"none": f"sum({of_schedds('jobs_by_age', _IDLE)}) == 0"},
             stacked=True,

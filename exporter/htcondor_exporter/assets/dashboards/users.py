@@ -28,6 +28,7 @@ from htcondor_exporter.assets.dashboards.promql import (
     zero_if,
 )
 from htcondor_exporter.assets.dashboards.site import Site
+from htcondor_exporter.formats.matchmaking.reasons import MEANINGS
 
 # A user with no jobs has no series, so the schedds' totals tell none from unknown.
 _QUEUES = of_schedds("jobs", SCHEDD)
@@ -36,7 +37,8 @@ _LOOPING = once(raw("user_looping_jobs", SCHEDD, USER), "schedd", "user", "cause
 _PRIORITIES = of_pool("submitter_priority", USER)
 _TO_THE_USER = {"user": link("users", user="user")}
 _NO_SUBMITTER = "No such submitter has jobs, or the accounting collector is off or failing"
-_COMMANDS = {"idle": "condor_q $1 -idle -better-analyze", "held": "condor_q $1 -hold"}
+_BY_REASON = of_schedds("user_idle_jobs", SCHEDD, USER)
+_ANY_REASONS = of_schedds("idle_jobs", SCHEDD)
 
 
 def _jobs(status: str) -> str:
@@ -54,11 +56,13 @@ def _count(status: str, description: str, limits: Limits | None = None) -> Panel
 
 
 def _with_command(series: str) -> str:
-    """condor_q finds no jobs for a name with its domain."""
-    query = f'label_join({series}, "run_there", " ", "status", "user")'
-    for status, command in _COMMANDS.items():
-        query = f'label_replace({query}, "run_there", "{command}", "run_there", "{status} ([^@]*).*")'
-    return query
+    return f'label_replace({series}, "run_there", "htcondor-exporter why --user $1", "user", "([^@]*).*")'
+
+
+def _with_meaning(series: str) -> str:
+    for reason, meaning in MEANINGS.items():
+        series = f'label_replace({series}, "meaning", "{meaning}", "reason", "{reason}")'
+    return series
 
 
 def _of_their_groups(metric: str) -> str:
@@ -73,7 +77,7 @@ def _where_panels(site: Site) -> Lines:
             _count("held", "They stay held until they are released or removed.", ANY_WARNS),
             stat(
                 "Longest idle",
-                "Far longer than other users wait means that the job fits no machine.",
+                "If it is far longer than other users wait, see the reasons below.",
                 f"max({_waiting('idle')}) or ({zero_if(_QUEUES)} unless count({_jobs('idle')} > 0))",
                 unit="s",
             ),
@@ -101,8 +105,7 @@ def _where_panels(site: Site) -> Lines:
         [
             table(
                 "Who is waiting, and what to run next",
-                "Idle and held jobs. The command says which requirement no slot meets, or why each job is "
-                "held.",
+                "Idle and held jobs. The command says why they wait, and what would help.",
                 ["user", "status", "schedd", "run_there"],
                 Column("Jobs", _with_command(f"{_jobs('idle|held')} > 0")),
                 Column("Longest wait", _with_command(_waiting("idle|held")), "s"),
@@ -114,6 +117,24 @@ def _where_panels(site: Site) -> Lines:
 
 
 _IDLE: Lines = [
+    [
+        table(
+            "Why they wait",
+            "Each idle job has one reason. With a reason that starts with no_machine, it waits until the job "
+            "or the pool is changed.",
+            ["user", "reason", "meaning"],
+            Column("Jobs", _with_meaning(f"sum by (pool, user, reason) ({_BY_REASON})")),
+            links=_TO_THE_USER,
+            all_clear=("No job is idle", _ANY_REASONS),
+        ).height(7),
+        graph(
+            "Idle jobs by reason",
+            "A band of machines_busy is a full pool. One of can_start that lasts is slow matchmaking, or "
+            "many jobs that fit the same few slots.",
+            those_above_zero("reason", f"({_BY_REASON} or {zero_if(_ANY_REASONS)})"),
+            stacked=True,
+        ),
+    ],
     [
         table(
             "Priority and ceiling",
