@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from htcondor_exporter.formats.codes import IDLE
 from htcondor_exporter.formats.guests import IS_EPHEMERAL
-from htcondor_exporter.formats.matchmaking.expressions import TextAd, literal
+from htcondor_exporter.formats.matchmaking.expressions import TextAd, expression_in, literal
 from htcondor_exporter.formats.matchmaking.reasons import UNRUNNABLE, Reason
 from htcondor_exporter.formats.table import Query, Row, Table
 
@@ -161,6 +161,8 @@ class Circumstances:
         if by_slots in UNRUNNABLE or by_slots is Reason.MACHINES_REFUSE:
             return self._hope(job) or Ruling(by_slots)
         account = _account(text_in(job, "accountinggroup") or text_in(job, "user"))
+        if expression_in(job, "accountinggroup"):
+            account = ""
         if self._schedd_limit:
             return Ruling(Reason.SCHEDD_LIMIT, self._schedd_limit)
         if self._pool.negotiator_trouble:

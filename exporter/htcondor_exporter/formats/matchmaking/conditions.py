@@ -67,11 +67,16 @@ class AllOf(Condition):
         self._parts, self._among = parts, among
 
     def _work_out(self, job: TextAd, when: When) -> Truth:
-        slots = self._among
+        true, false, error = self._among, 0, 0
         for part in self._parts:
-            if not (slots := slots & part.truth(job, when).true):
+            found = part.truth(job, when)
+            # In ClassAds, `false && error` is false, and `error && false` is an error.
+            true &= found.true
+            false |= found.false & ~error
+            error |= found.error & ~false
+            if not true and false | error == self._among:
                 break
-        return Truth(slots)
+        return Truth(true, false, error)
 
 
 class _AnyOf(Condition):
@@ -80,15 +85,16 @@ class _AnyOf(Condition):
         self._parts, self._among = parts, among
 
     def _work_out(self, job: TextAd, when: When) -> Truth:
-        true = error = 0
+        true, false, error = 0, self._among, 0
         for part in self._parts:
             found = part.truth(job, when)
             # In ClassAds, `undefined || true` is true, and `error || true` is an error.
             true |= found.true & ~error
+            false &= found.false
             error |= found.error & ~true
             if true == self._among:
                 break
-        return Truth(true, error)
+        return Truth(true, false, error)
 
 
 class _Operand(NamedTuple):
@@ -214,18 +220,20 @@ class _Test(Condition):
     def _work_out(self, job: TextAd, when: When) -> Truth:
         text, reads = self._expression
         if reads.opaque:
-            return Truth(self._among if when is When.PERHAPS else 0)
+            return Truth(self._among if when is When.PERHAPS else 0, self._among)
         if self._changes and when is not When.NOW:
-            return Truth(self._among)
+            return Truth(self._among, self._among)
         if when is When.PERHAPS:
-            true, error = self.truth(job, When.LATER)
-            return Truth(true | self._doubtful, error & ~self._doubtful)
+            true, false, error = self.truth(job, When.LATER)
+            if not self._conditions.consumed.isdisjoint(reads.slot):
+                false |= self._conditions.slots.partitionable & self._among
+            return Truth(true | self._doubtful, false | self._doubtful, error & ~self._doubtful)
         true, told = self._look_up(self._indexed, job, when) if self._indexed else (0, 0)
         if told == self._among:
-            return Truth(true)
+            return Truth(true, told & ~true)
         groups = self._conditions.groups(reads.slot, when, self._among & ~told)
         rest = self._conditions.evaluator.truth(text, self._side, reads, job, groups)
-        return Truth(true | rest.true, rest.error)
+        return Truth(true | rest.true, told & ~true | rest.false, rest.error)
 
     def _look_up(self, indexed: _Indexed, job: TextAd, when: When) -> tuple[SlotSet, SlotSet]:
         conditions, (text, reads) = self._conditions, indexed.other

@@ -25,7 +25,7 @@ _SLOWEST_EVALUATION = 0.1
 """Seconds of CPU. A usual one takes 20 µs."""
 _MOST_REMEMBERED_BYTES = 16 * 2**20
 
-_NOT_YET, _FALSE, _TRUE, _ERROR = range(4)
+_NOT_YET, _UNDEFINED, _TRUE, _FALSE, _ERROR = range(5)
 _Values = tuple[str | None, ...]
 
 
@@ -34,7 +34,10 @@ class OutOfTimeError(Exception):
 
 
 class Truth(NamedTuple):
+    """It is undefined on the other slots. Where it could go either way, it is both true and false."""
+
     true: SlotSet
+    false: SlotSet
     error: SlotSet = 0
 
 
@@ -129,10 +132,10 @@ class Evaluator:
     def truth(self, text: str, side: Side, reads: Reads, job: TextAd, groups: Groups) -> Truth:
         if len(groups) > FEW_GROUPS:
             return self._remembered_truth(text, side, reads, job, groups)
-        found = [0] * 4
+        found = [0] * 5
         for values, slots in groups.sets.items():
             found[_outcome(self.value(text, side, reads, job, groups, values))] |= slots
-        return Truth(found[_TRUE], found[_ERROR])
+        return Truth(found[_TRUE], found[_FALSE], found[_ERROR])
 
     def worth_remembering(self) -> dict[tuple[str, ...], Remembered]:
         """What this round has used, unless most of it is about values that no slot has any more."""
@@ -149,18 +152,20 @@ class Evaluator:
         remembered = self._remembered.setdefault(groups.names, Remembered())
         of_groups, of_slots = groups.numbered or self._number(groups, remembered.numbers)
         key = (text, side, *((name, job.get(name)) for name in reads.job), reads.time and self._now)
-        outcomes = self._used[groups.names][key] = remembered.outcomes.setdefault(key, bytearray([_FALSE]))
+        outcomes = self._used[groups.names][key] = remembered.outcomes.setdefault(
+            key, bytearray([_UNDEFINED])
+        )
         outcomes += bytes(len(remembered.numbers) + 1 - len(outcomes))
         if _NOT_YET in (of_each_slot := bytes(map(outcomes.__getitem__, of_slots))):
             for values, number in zip(groups.indexes, of_groups, strict=True):
                 if outcomes[number] == _NOT_YET:
                     outcomes[number] = _outcome(self.value(text, side, reads, job, groups, values))
             of_each_slot = bytes(map(outcomes.__getitem__, of_slots))
-        true, error = (of_each_slot.translate(digits.ljust(256)) for digits in (b"0010", b"0001"))
-        return Truth(int(true, 2), int(error, 2))
+        tables = (digits.ljust(256) for digits in (b"00100", b"00010", b"00001"))
+        return Truth(*(int(of_each_slot.translate(table), 2) for table in tables))
 
     def _number(self, groups: Groups, numbers: dict[_Values, int]) -> tuple[list[int], list[int]]:
-        """Number 0 stands for the slots that are in no group, and is always false."""
+        """Number 0 stands for the slots that are in no group, and is always undefined."""
         of_groups = [numbers.setdefault(values, len(numbers) + 1) for values in groups.indexes]
         of_slots = [0] * groups.count
         for number, indexes in zip(of_groups, groups.indexes.values(), strict=True):
@@ -180,4 +185,4 @@ def _outcome(value: object) -> int:
     # By exact type: the bindings' `undefined` and `error` are ints too.
     if type(value) in (bool, int, float):
         return _TRUE if value else _FALSE
-    return _FALSE if value is classad2.Value.Undefined else _ERROR
+    return _UNDEFINED if value is classad2.Value.Undefined else _ERROR

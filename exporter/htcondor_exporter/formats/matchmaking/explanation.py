@@ -129,7 +129,8 @@ class _Explainer:
     def _too_large(self, resource: str, suiting: SlotSet) -> Iterator[str]:
         amount = requested(self._matcher, self._job, resource)
         largest = max(self._slots.capacity(resource, index) for index in members(suiting))
-        which = "machine" if suiting == self._slots.all else "machine that meets its other requirements"
+        which = "machine" if self._slots.machines_in(suiting) == suiting.bit_count() else "slot"
+        which += "" if suiting == self._slots.all else " that meets its other requirements"
         if amount and amount > largest:
             has = (
                 f"the largest {which} has {_amount(resource, largest)}" if largest else f"no {which} has any"

@@ -50,8 +50,8 @@ class Clause(Condition):
         return self._work_out(job, when)  # Its condition has the cache.
 
     def _work_out(self, job: TextAd, when: When) -> Truth:
-        true = self._condition.truth(job, when).true | self._absent
-        return Truth(true if when is When.NOW else true | self._waived)
+        true, false, error = self._condition.truth(job, when)
+        return Truth(true | self._absent | (0 if when is When.NOW else self._waived), false, error)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ child notes in shared memory which kind it is working on. If it dies, that kind 
 child goes on with the rest.
 """
 
+import gc
 import mmap
 import multiprocessing
 import random
@@ -13,7 +14,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from multiprocessing.connection import Connection
 
@@ -44,8 +45,10 @@ class Memory:
     """What one round leaves for the next."""
 
     outcomes: Mapping[tuple[str, ...], Remembered] = field(default_factory=dict)
-    fatal: dict[bytes, float] = field(default_factory=dict)
+    fatal: dict[tuple[str | None, bytes], float] = field(default_factory=dict)
     """When each user's expressions, by their fingerprint, killed a child."""
+    left_over: frozenset[str] = frozenset()
+    """The example jobs of the kinds for which there was no time."""
 
 
 def analyse(
@@ -56,7 +59,7 @@ def analyse(
     with mmap.mmap(-1, 8) as position, mmap.mmap(-1, len(kinds) + 1) as found:
         progress = _Progress(position, found)
         while True:
-            work = _Round(kinds, slots, circumstances, Memory(memory.outcomes, fatal), progress, deadline)
+            work = _Round(kinds, slots, circumstances, replace(memory, fatal=fatal), progress, deadline)
             if result := _in_a_child(work, effort):
                 return result
             if progress.kind == _NO_KIND:
@@ -92,6 +95,7 @@ class _Progress:
 def _in_a_child(work: "_Round", effort: Effort) -> tuple[IdleJobs, Memory] | None:
     def answer(connection: Connection) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        gc.disable()  # A collection in the midst of an evaluation would pass for a slow expression.
         connection.send(work.run(effort))
 
     ours, theirs = multiprocessing.Pipe(duplex=False)
@@ -122,9 +126,10 @@ class _Round:
         matcher = Matcher(self.slots, evaluator)
         rulings = [self._without_matching(kind.attributes) for kind in self.kinds]
         pending = [index for index, ruling in enumerate(rulings) if not ruling and not self.progress[index]]
-        for turn in _TURNS:
-            pending = [index for index in pending if not self._match(matcher, index, turn)]
-            random.shuffle(pending)  # Or the same ones would be left over in every round.
+        for kinds in self._in_turn(pending):
+            for turn in _TURNS:
+                kinds[:] = [index for index in kinds if not self._match(matcher, index, turn)]
+        left_over = frozenset(self.kinds[index].example for index in pending if not self.progress[index])
         signal.setitimer(signal.ITIMER_PROF, 0)
 
         counts: Counter[tuple[str, Reason]] = Counter()
@@ -145,7 +150,16 @@ class _Round:
             for key in chosen[: effort.most_explanations]
         ]
         idle = IdleJobs(self.circumstances.schedd, self.circumstances.now, counts, explanations)
-        return idle, Memory(evaluator.worth_remembering(), self.memory.fatal)
+        return idle, Memory(evaluator.worth_remembering(), self.memory.fatal, left_over)
+
+    def _in_turn(self, pending: list[int]) -> tuple[list[int], list[int]]:
+        """The kinds of users who have killed a child come last, so that they delay only each other."""
+        random.shuffle(pending)  # Or the same ones would be left over in every other round.
+        pending.sort(key=lambda index: self.kinds[index].example not in self.memory.left_over)
+        slow_users, turns = {user for user, _ in self.memory.fatal}, (list[int](), list[int]())
+        for index in pending:
+            turns[self.kinds[index].attributes.get("user") in slow_users].append(index)
+        return turns
 
     def _without_matching(self, job: TextAd) -> Ruling | None:
         if self.memory.fatal and _fingerprint(job) in self.memory.fatal:
@@ -195,8 +209,7 @@ class _Round:
         return Explanation(kind.example, user, ruling.reason, jobs, sentences, edits, kind.idle_since)
 
 
-def _fingerprint(job: TextAd) -> bytes:
+def _fingerprint(job: TextAd) -> tuple[str | None, bytes]:
     """Without the constants, so that a thousand variants of one slow job cost one child."""
-    return sha256(
-        repr([job.get("user"), *filter(None, (expression_in(job, name) for name in job))]).encode()
-    ).digest()
+    expressions = filter(None, (expression_in(job, name) for name in sorted(job)))
+    return job.get("user"), sha256("\n".join(expressions).encode()).digest()

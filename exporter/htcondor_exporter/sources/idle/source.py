@@ -12,7 +12,7 @@ from htcondor_exporter.sources.bindings.client import Client
 from htcondor_exporter.sources.idle.requests import Effort
 from htcondor_exporter.sources.idle.survey import PoolView, QueueSurvey
 
-_INTERVAL_A_JOB = 0.008
+INTERVAL_A_JOB = 0.008
 """To group jobs by their requirements costs a schedd about 40 µs a job, so this takes 0.5% of a core."""
 _SHARE_OF_TIMEOUT = 1 / 3
 _MOST_REQUESTS = 8
@@ -42,5 +42,5 @@ class IdleSource(Source):
         timing = self._timing
         idle = self._survey.run(Effort(timing.timeout * _SHARE_OF_TIMEOUT))
         if timing.interval_a_job:
-            self.interval = max(timing.interval, self._survey.queue_length * _INTERVAL_A_JOB)
+            self.interval = max(timing.interval, self._survey.queue_length * INTERVAL_A_JOB)
         yield Delivery(dict.fromkeys(self.needs, idle), next_in=self.interval)

@@ -1,0 +1,182 @@
+"""The matcher's short cuts agree with HTCondor's own match of whole ads, and never say "never" too soon."""
+
+import random
+from collections import Counter
+
+import pytest
+from classad2 import ClassAd
+
+from htcondor_exporter.formats.matchmaking.advice import advise
+from htcondor_exporter.formats.matchmaking.conditions import When
+from htcondor_exporter.formats.matchmaking.evaluation import Evaluator
+from htcondor_exporter.formats.matchmaking.explanation import explain
+from htcondor_exporter.formats.matchmaking.expressions import text_ad
+from htcondor_exporter.formats.matchmaking.matcher import Matcher
+from htcondor_exporter.formats.matchmaking.reasons import UNRUNNABLE, Reason
+from htcondor_exporter.formats.matchmaking.slots import Slots, members
+
+NOW = 1_800_000_000
+LIMITS = "MY.Cpus > 0 && TARGET.RequestCpus <= MY.Cpus && TARGET.RequestMemory <= MY.Memory"
+
+
+def ad(attributes):
+    return ClassAd(
+        f"[{';'.join(f'{name} = {text}' for name, text in attributes.items() if text is not None)}]"
+    )
+
+
+def slot(number=0, **attributes):
+    usual = {
+        "Name": f'"slot1@node{number}"', "Machine": f'"node{number}"', "State": '"Unclaimed"',
+        "PartitionableSlot": "true", "Cpus": 8, "TotalSlotCpus": 8, "Memory": 8192, "TotalSlotMemory": 8192,
+        "Requirements": "START && WithinResourceLimits", "START": "true", "WithinResourceLimits": LIMITS,
+    }  # fmt: skip
+    return usual | attributes
+
+
+def job(requirements="true", **attributes):
+    sizes = "TARGET.Cpus >= RequestCpus && TARGET.Memory >= RequestMemory"
+    return {
+        "Requirements": f"({requirements}) && {sizes}",
+        "RequestCpus": 1,
+        "RequestMemory": 1024,
+    } | attributes
+
+
+def matcher_of(slots, remembered=None):
+    return Matcher(Slots(text_ad(ad(each)) for each in slots), Evaluator(NOW, remembered or {}))
+
+
+def random_slot(rng, number):
+    cpus, mib = rng.choice([4, 8, 16]), 1024 * rng.randrange(2, 40)
+    policies = (
+        "true",
+        "TARGET.Hours < 10",
+        "Hours < Tier * 4 || Tier is 2",
+        "TARGET.RequestCpus > 1 && Fast",
+    )
+    return slot(
+        number, Cpus=rng.randrange(cpus + 1), TotalSlotCpus=cpus,
+        Memory=rng.randrange(mib), TotalSlotMemory=mib,
+        Tier=rng.choice([1, 2, 3, 2.0, '"2"', "true", "error", None]), Speed=rng.randrange(100),
+        Site=rng.choice(['"north"', '"North"', '"süd"', '"SÜD"', '"&& ("', 7, None, 'toLower("NORTH")']),
+        Fast=rng.choice(["true", "false", None, 1, 0, '"yes"', "Speed > 50"]), START=rng.choice(policies),
+    )  # fmt: skip
+
+
+def random_clause(rng, depth=2):
+    if depth and rng.random() < 0.6:
+        one, other, third = (random_clause(rng, depth - 1) for _ in range(3))
+        return rng.choice(
+            [
+                *(f"{one} && {other}", f"{one} || {other}", f"({one}) && ({other} || {third})"),
+                *(f"!({one})", f"({one} ? {other} : {third})", f"({one} || {other}) is undefined"),
+                *(f"(({one}) ?: ({other}))", f"(({one}) && ({other})) || ({third})"),
+            ]
+        )
+    name = rng.choice(["", "TARGET."]) + rng.choice(
+        ["Tier", "Speed", "Site", "Fast", "Machine", "Cpus", "Memory"]
+    )
+    value = rng.choice([2, 2.0, 4, 50, 9000, '"north"', '"süd"', '"node3"', "true", "undefined", "MY.Hours"])
+    operator = rng.choice(["==", "!=", "<", "<=", ">", ">=", "=?=", "=!="])
+    plain = f"{name} {operator} {value}"
+    others = (
+        f"{value} {operator} {name}",
+        name,
+        f"{name} + 1 {operator} {value}",
+        'regexp("[1-4]$", Machine)',
+    )
+    return rng.choice([plain, plain, plain, *others])
+
+
+def random_job(rng):
+    cpus = rng.choice([1, 1, 4, 16, 32, "TARGET.Cpus > 4 ? 100 : 1"])
+    hours = rng.choice([2, 8, 20, None])
+    return job(random_clause(rng), RequestCpus=cpus, RequestMemory=rng.randrange(45_000), Hours=hours)
+
+
+def matching(one_job, slot_ads):
+    whole = ad(one_job)
+    return [index for index, each in enumerate(slot_ads) if whole.symmetricMatch(each)]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_seeded_jobs_match_the_slots_that_htcondor_says(seed):
+    rng, reasons = random.Random(seed), Counter()
+    slots = [random_slot(rng, number) for number in range(40)]
+    empty = [each | {"Cpus": each["TotalSlotCpus"], "Memory": each["TotalSlotMemory"]} for each in slots]
+    now, emptied, partly_used = (
+        [ad(each) for each in state] for state in (slots, empty, [each | {"Cpus": 2} for each in empty])
+    )
+    matcher = matcher_of(slots)
+    for each in [random_job(rng) for _ in range(250)]:
+        text = text_ad(ad(each))
+        found = {when: members(matcher.match(text).slots(text, when, matcher.slots.all)) for when in When}
+        assert found[When.NOW] == matching(each, now), each
+        assert found[When.LATER] == matching(each, emptied), each
+        assert {*found[When.NOW], *found[When.LATER], *matching(each, partly_used)} <= {
+            *found[When.PERHAPS]
+        }, each
+        reasons[reason := matcher.reason(text)] += 1
+        assert explain(matcher, text, reason)[0]
+        if reason in UNRUNNABLE and (advice := advise(matcher, text)):
+            assert members(advice.slots) == matching(each | dict(advice.edits), emptied), each
+            reasons["advised"] += 1
+    assert reasons.keys() >= {
+        "advised",
+        "can_start",
+        "machines_busy",
+        "no_machine_cpus",
+        "no_machine_matches",
+    }
+
+
+def test_what_is_remembered_of_one_round_does_not_mislead_the_next():
+    wanted = job('regexp("[13]$", Machine)')
+    text, remembered = text_ad(ad(wanted)), {}
+    for numbers in (range(30), range(45, 10, -1)):
+        slots = [slot(number) for number in numbers]
+        matcher = matcher_of(slots, remembered)
+        found = matcher.match(text).slots(text, When.NOW, matcher.slots.all)
+        assert members(found) == matching(wanted, map(ad, slots))
+        remembered = matcher.conditions.evaluator.worth_remembering()
+        assert remembered
+
+
+GPU = '[ Id = "a"; Capability = 8.0 ]'
+WANTS_GPU = job("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs) >= 1", RequireGPUs="Capability >= 8")
+NOT_HOPELESS = {
+    "asleep": ([slot(Offline="true")], job(), Reason.MACHINES_BUSY),
+    "absent": ([slot(Absent="true")], job(), Reason.MACHINES_BUSY),
+    "with its owner": ([slot(State='"Owner"', START="false")], job(), Reason.MACHINES_BUSY),
+    "draining": ([slot(Draining="true", Requirements="false")], job(), Reason.MACHINES_BUSY),
+    "broken": ([slot(Requirements='"disk failed"')], job(), Reason.MACHINES_BUSY),
+    "by night only": ([slot(START="ClockMin > 1200", ClockMin=600)], job(), Reason.MACHINES_BUSY),
+    "from tomorrow": ([slot(START=f"time() > {NOW + 86_400}")], job(), Reason.MACHINES_BUSY),
+    "a claimed static slot": ([slot(PartitionableSlot=None, State='"Claimed"')], job(), Reason.MACHINES_BUSY),
+    "a job that wants no load": ([slot(LoadAvg=3)], job("LoadAvg < 1"), Reason.MACHINES_BUSY),
+    "a job that lowers its sights": ([slot()], job(f"HasSSD || time() > {NOW + 60}"), Reason.UNKNOWN),
+    "a job that wants leftovers": ([slot()], job("TARGET.Cpus < 3"), Reason.UNKNOWN),
+    "a slot that hides its size": ([slot(Cpus=0, TotalSlotCpus=None)], job(), Reason.UNKNOWN),
+    "a policy on the user's usage": ([slot(START="SubmitterUserPrio < 9")], job(), Reason.UNKNOWN),
+    "its GPU is in use": (
+        [
+            slot(GPUs=0, TotalSlotGPUs=1, AvailableGPUs="{}"),
+            {"Name": '"slot1_1@node0"', "DynamicSlot": "true", "AvailableGPUs": "{ GPUs_a }", "GPUs_a": GPU},
+        ],
+        WANTS_GPU,
+        Reason.MACHINES_BUSY,
+    ),
+    "its GPU's slot is unheard of": (
+        [slot(GPUs=0, TotalSlotGPUs=1, AvailableGPUs="{}")],
+        WANTS_GPU,
+        Reason.UNKNOWN,
+    ),
+}
+
+
+@pytest.mark.parametrize(("slots", "waiting", "reason"), NOT_HOPELESS.values(), ids=NOT_HOPELESS)
+def test_a_machine_that_may_take_the_job_later_keeps_it_from_being_unrunnable(slots, waiting, reason):
+    matcher, text = matcher_of(slots), text_ad(ad(waiting))
+    assert matcher.reason(text) is reason
+    assert explain(matcher, text, reason)[0]
