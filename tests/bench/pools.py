@@ -7,7 +7,7 @@ from lab import NEWEST, Pool
 from lab.varied import load_varied_jobs, load_varied_slots
 
 # No negotiator runs, and the one real startd is quiet, so that the daemons work only for who asks them.
-_QUIET = """
+QUIET = """
 DAEMON_LIST = MASTER COLLECTOR SCHEDD STARTD
 CLASSAD_LIFETIME = 86400
 MAX_JOBS_PER_OWNER = 10000000
@@ -27,7 +27,7 @@ class Pools(ExitStack):
     def varied(self, count):
         """A pool with that many slots and as many jobs, and its true totals."""
         if count not in self._filled:
-            pool = self.enter_context(Pool(NEWEST, _QUIET))
+            pool = self.enter_context(Pool(NEWEST, QUIET))
             truth = load_varied_jobs(pool, count) | load_varied_slots(pool, count)
             self._filled[count] = pool, {name: Counter(counts) for name, counts in truth.items()}
         return self._filled[count]

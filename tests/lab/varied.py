@@ -42,17 +42,22 @@ def load_varied_jobs(pool, count, *, seed=1):
 
     Only a queue that is written as a file can have 500 owners and a week of ages.
     """
-    templates = [_real_job(pool, gpus) for gpus in (0, 1)]
-    pool.stop()
-    totals = defaultdict(Counter)
-    with (pool.spool_dir / "job_queue.log").open("w") as queue:
-        queue.writelines(_queue_log(count, templates, random.Random(seed), totals))
-    pool.start()
+    templates, totals = [real_job(pool), real_job(pool, request_gpus=1)], defaultdict(Counter)
+    replace_queue(pool, count, _queue_log(count, templates, random.Random(seed), totals))
     return {name: dict(counts) for name, counts in totals.items()}
 
 
-def _real_job(pool, gpus):
-    (job,) = pool.submit({"executable": "/bin/true", **({"request_gpus": gpus} if gpus else {})})
+def replace_queue(pool, clusters, records):
+    pool.stop()
+    with (pool.spool_dir / "job_queue.log").open("w") as queue:
+        queue.write(f"107 1 CreationTimestamp {int(time.time())}\n")
+        queue.write(queue_record("0.0", {}, {"NextClusterNum": clusters + 1}))
+        queue.writelines(records)
+    pool.start()
+
+
+def real_job(pool, **description):
+    (job,) = pool.submit({"executable": "/bin/true", **description})
     lines = pool.run("condor_q", "-long", job).stdout.splitlines()
     ad = dict(line.split(" = ", 1) for line in lines if line)
     return {name: text for name, text in ad.items() if name not in ("ProcId", "ServerTime", "OsUser")}
@@ -60,8 +65,6 @@ def _real_job(pool, gpus):
 
 def _queue_log(count, templates, rng, totals):
     now, cluster = int(time.time()), 0
-    yield f"107 1 CreationTimestamp {now}\n"
-    yield _record("0.0", {}, {"NextClusterNum": count + 1})
     while count:
         size, cluster = min(count, rng.choice(_CLUSTER_SIZES)), cluster + 1
         count -= size
@@ -74,14 +77,14 @@ def _queue_log(count, templates, rng, totals):
             "RequestCpus": cpus, "RequestGPUs": gpus,
             "RequestMemory": requested_mib(rng), "RequestDisk": rng.randrange(10**7),
         }  # fmt: skip
-        yield _record(f"0{cluster}.-1", templates[gpus], shared)
+        yield queue_record(f"0{cluster}.-1", templates[gpus], shared)
         totals["queue"]["clusters"] += 1
         for proc in range(size):
             job = {"ProcId": proc, "JobStatus": 1, "Args": str(proc)}
             job["GlobalJobId"] = f"ap.pool.test#{cluster}.{proc}#{queued}"
             if is_held := rng.random() < held_share:
                 job |= _hold(rng, queued, now)
-            yield _record(f"{cluster}.{proc}", {}, job)
+            yield queue_record(f"{cluster}.{proc}", {}, job)
             status = "held" if is_held else "idle"
             totals["jobs_by_status"][status] += 1
             totals["request_cpus_by_status"][status] += cpus
@@ -100,6 +103,6 @@ def _hold(rng, queued, now):
     }
 
 
-def _record(key, expressions, values):
+def queue_record(key, expressions, values):
     attributes = expressions | {name: json.dumps(value) for name, value in values.items()}
     return f"101 {key} Job Machine\n" + "".join(f"103 {key} {n} {text}\n" for n, text in attributes.items())

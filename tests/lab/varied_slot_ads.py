@@ -67,7 +67,8 @@ def _copy(template, attributes):
     return ad
 
 
-def advertise(count, rng):
+def advertise(count, rng, traits=lambda rng: {}):
+    """`traits` gives further attributes for all the ads of one machine."""
     collector, now, totals = htcondor2.Collector(), int(time.time()), defaultdict(Counter)
     parent, child = templates(collector)
     master = repr(wait_until(lambda: collector.query(htcondor2.AdType.Master), what="the master's ad")[0])
@@ -77,6 +78,7 @@ def advertise(count, rng):
         for name in names[first : first + _MACHINES_A_BATCH]:
             version = f"$CondorVersion: {rng.choice(_VERSIONS)} 2026-01-01 BuildID: 1 $"
             shared = {"Machine": name, "CondorVersion": version, "DaemonStartTime": now - rng.randrange(3000)}
+            shared |= traits(rng)
             masters.append(_copy(master, shared | {"Name": name}))
             first_slot, *others = _slots(rng, name, now, totals)
             slots += [_copy(parent, shared | first_slot), *(_copy(child, shared | slot) for slot in others)]
