@@ -39,17 +39,7 @@ _SCRIPTS = {"prepare": "echo 'scratch is not mounted' >&2; exit 3", **faults.SCR
 _HOOKED_JOB = {"executable": "/bin/true", "MY.HookKeyword": '"BROKEN"'}
 
 # They stay idle, each for a reason of its own.
-_WAITING_JOBS = """
-executable = /bin/true
-request_cpus = 64
-queue 2
-request_cpus = 1
-concurrency_limits = license
-queue
-concurrency_limits =
-requirements = OpSys == "WINDOWS"
-queue
-"""
+_WAITING_JOBS = ("request_cpus = 64", "concurrency_limits = license", 'requirements = OpSys == "WINDOWS"')
 
 # Owner, number of jobs, description.
 BATCHES = (
@@ -149,7 +139,10 @@ def _show_prometheus(stack, address, alertmanager):
 
 
 def _submit_for_ever(pool, breaker):
-    first = [("alice", 1, _HOOKED_JOB), ("bob", 1, _WAITING_JOBS)]
+    first = [
+        ("alice", 1, _HOOKED_JOB),
+        *(("bob", 1, f"executable = /bin/true\n{each}") for each in _WAITING_JOBS),
+    ]
     for user, count, description in itertools.chain(first, itertools.cycle(BATCHES)):
         try:
             breaker.obey()
