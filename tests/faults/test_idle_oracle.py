@@ -49,9 +49,7 @@ def test_the_negotiator_bears_out_each_reason_and_the_advice(version, seed, make
     exporter = make_exporter(pool, start=False)
     occupy_some_slots(pool)
     with pool.frozen("negotiator"):
-        ids = pool.submit(
-            "executable = /bin/true\n" + "queue\n".join(job_description(rng) for _ in range(JOBS)) + "queue"
-        )
+        ids = [pool.submit("executable = /bin/true\n" + job_description(rng))[0] for _ in range(JOBS)]
         pool.wait_for(lambda: pool.ads("condor_status", "-submitters", "-constraint", f"IdleJobs == {JOBS}"))
         said = cases(exporter, ids)
     print(Counter(case["reason"] for case in said.values()))

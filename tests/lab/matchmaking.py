@@ -47,8 +47,6 @@ def machines_config(rng):
 
 
 def job_description(rng):
-    """Every key is always there, so that several can follow each other in one submit file."""
-
     def sometimes(share, *choices):
         return rng.choice(choices) if rng.random() < share else ""
 
@@ -60,9 +58,9 @@ def job_description(rng):
         "request_disk": sometimes(0.06, "900T") or "10M",
         "request_gpus": gpus,
         "require_gpus": gpus and sometimes(0.6, "Capability >= 8", "Capability > 9", 'DeviceName == "T4"'),
-        "request_tapes": sometimes(0.15, 1, 3, 4) or 0,
-        "MY.MaxHours": sometimes(0.5, 12, 48, 96) or "undefined",
-        "MY.Project": sometimes(0.6, '"genome"', '"optics"') or "undefined",
+        "request_tapes": sometimes(0.15, 1, 3, 4),
+        "MY.MaxHours": sometimes(0.5, 12, 48, 96),
+        "MY.Project": sometimes(0.6, '"genome"', '"optics"'),
         "requirements": rng.choice([" && ", " && ", " || "]).join(f"({each})" for each in clauses),
     }
-    return "".join(f"{key} = {value}\n" for key, value in lines.items())
+    return "".join(f"{key} = {value}\n" for key, value in lines.items() if value)
