@@ -29,7 +29,7 @@ def test_the_canary_sees_what_history_cannot(pool, make_exporter):
     host, failing, good = pool.machines
     pool.set_fault(host, "mute")
     pool.set_fault(failing, "fail")
-    exporter = make_exporter(pool, *ONLY, *canary_flags(pool), QUICK)
+    exporter = make_exporter(pool, *ONLY)
     pinned = {
         "executable": "/bin/hostname",
         "output": "lost",
@@ -37,10 +37,13 @@ def test_the_canary_sees_what_history_cannot(pool, make_exporter):
         "requirements": f'Machine == "{host}"',
     }
     pool.submit(pinned)
+    exporter.wait_for(lambda page: page.sum(RUNS))
 
-    page = exporter.wait_for(
-        lambda page: page.sum("htcondor_canary_covered_machines") == 6 and page.sum(RUNS)
-    )
+    # Only now, so that the job need not compete with canaries for the machine's two slots.
+    exporter.stop()
+    exporter.flags += [*canary_flags(pool), QUICK]
+    exporter.start()
+    page = exporter.wait_for(lambda page: page.sum("htcondor_canary_covered_machines") == 6)
     assert (pool.work_dir / "lost").read_text() == ""
     assert page.by(RUNS, "outcome") == {"success_unchecked": 1}
     for mode in ("transfer", "shared_fs"):
@@ -158,3 +161,29 @@ def test_broken_slots_and_failed_health_checks(make_pool, make_exporter):
     exporter.wait_for_value("htcondor_unfit_machines", 1, condition="unhealthy")
     pool.reconfig("ScratchMounted = true")
     exporter.wait_for_value("htcondor_unfit_machines", 0, condition="unhealthy")
+
+
+def test_a_dynamic_slot_that_a_job_broke(make_pool, make_exporter):
+    """The slot is deleted, and only the startd's own ad tells of it."""
+    pool = make_pool(config="TEST_JOB_CAN_BREAK_SLOT = true")
+    exporter = make_exporter(pool, *ONLY)
+    exporter.wait_for_value("htcondor_unfit_machines", 0, condition="broken")
+    pool.submit({"executable": "/bin/true", "+StarterShouldExitBroken": 1})
+    exporter.wait_for_value("htcondor_machine_unfit", 1, condition="broken", timeout=180)
+    assert pool.param("FULL_HOSTNAME") in pool.run("condor_status", "-broken").stdout
+    assert pool.ads("condor_status", "-constraint", "SlotBrokenReason =!= undefined") == []
+
+
+def test_output_that_goes_to_a_url_is_not_taken_for_empty(version, make_pool, make_exporter):
+    pool = make_pool(version, "ENABLE_URL_TRANSFERS = true\nFILETRANSFER_PLUGINS = $(LIBEXEC)/curl_plugin")
+    exporter = make_exporter(pool, *ONLY)
+    job = {"executable": pool.script("result", "echo 42 >result"), "should_transfer_files": "YES"}
+    job |= {"output": "$(ClusterId).out", "transfer_output_files": "result"}
+    (everything := pool.work_dir / "everything").mkdir()
+    everything.chmod(0o777)
+    pool.submit(job | {"output_destination": f"file://{everything}"})
+    pool.submit(job | {"transfer_output_remaps": f'"result = file://{pool.work_dir}/remapped"'})
+
+    page = exporter.wait_for(lambda page: page.sum(RUNS) == 2, timeout=180)
+    assert (everything / "result").read_text() == (pool.work_dir / "remapped").read_text() == "42\n"
+    assert set(page.by(RUNS, "outcome")) <= {"success", "success_unchecked"}

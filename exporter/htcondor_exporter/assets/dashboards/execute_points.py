@@ -57,6 +57,7 @@ _RUNS = _runs("machine", MACHINE)
 _BAD_RUNS = _runs("machine", MACHINE, _BAD)
 _RUNS_A_MINUTE = " or ".join(map(per_minute, of_all_or_chosen_machines("runs:increase1m")))
 _SUSPECTS = raw("machine_suspect_runs", MACHINE)
+_UNFIT = once(raw("machine_unfit", MACHINE), "machine", "condition")
 _CANARIES = once(raw("canary_success", MACHINE), "machine", "mode")
 _HOOK_AGES = (
     f"{_HOSTS.named(raw('hook_oldest_running_seconds'))} or "
@@ -176,6 +177,15 @@ _PEERS: Lines = [
             },
             stacked=True,
             empty="Not seen: no exporter reads an access point's history",
+        ),
+        table(
+            "Broken or unhealthy machines",
+            "HTCondor itself keeps jobs off these, or off some of their slots. It reports broken slots from "
+            "24.2, and failed health checks from 25.10.",
+            ["machine", "condition"],
+            Column("Jobs", _UNFIT, words={0: ("welcome", "green"), 1: ("kept off", "orange")}),
+            links=_TO_THE_MACHINE,
+            all_clear=("No machine reports either", raw("unfit_machines")),
         ),
     ],
 ]
