@@ -44,6 +44,14 @@ DRILLS = {
     "black_hole": Drill(faults.black_hole, "HTCondorMachineBlackHole", kind=ThreeMachines),
     "log_storm": Drill(faults.log_storm, "HTCondorLogRotationStorm"),
     "polled_jobs": Drill(faults.polled_jobs, "HTCondorJobConnectFailing", receiver="htcondor-ticket"),
+    # From 25.4 the schedd does not log that it is out of workers.
+    "stuck_workers": Drill(
+        faults.stuck_workers,
+        "HTCondorWorkersExhausted",
+        faults.TWO_WORKERS,
+        receiver="htcondor-ticket",
+        minutes=10,
+    ),
     "collector_unreachable": not_negotiated(faults.collector_unreachable),
     "collector_denies_schedd": not_negotiated(faults.collector_denies_schedd, faults.NO_SHORTCUTS),
     "no_submitter_ad": not_negotiated(faults.no_submitter_ad),

@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import socket
+import subprocess
 import threading
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from lab.machine import free_port
 FETCH_HOOK = "STARTD_JOB_HOOK_KEYWORD = F\nF_HOOK_FETCH_WORK = $(LOCAL_DIR)/bin/fetch\nFetchWorkDelay = 20"
 SCRIPTS = {"fetch": 'cat >"${0%/*}/../work/fetched"'}
 FEW_DESCRIPTORS = "SCHEDD_MAX_FILE_DESCRIPTORS = 200\nSCHEDD.USE_SHARED_PORT = false"
+TWO_WORKERS = "SCHEDD_QUERY_WORKERS = 2"
 NO_SHORTCUTS = "SEC_USE_FAMILY_SESSION = false\nSEC_ENABLE_MATCH_PASSWORD_AUTHENTICATION = false"
 
 _SLEEPER = {"executable": "/bin/sleep", "arguments": 3600}
@@ -148,6 +150,22 @@ def log_storm(pool):
         polled_jobs(pool),
     ):
         yield
+
+
+@contextlib.contextmanager
+def stuck_workers(pool):
+    """Clients that never read their answers hold all of the schedd's workers. Needs TWO_WORKERS."""
+    pool.submit(_SLEEPER | {"hold": "true", "+Padding": f'"{"x" * 50_000}"'}, 200)
+    query = pool.command("condor_q", "-allusers", "-long", "-stream-results")
+    with contextlib.ExitStack() as clients:
+
+        def top_up():
+            for _ in range(3 - len(pool.pids("schedd"))):
+                client = clients.enter_context(subprocess.Popen(query, stdout=subprocess.PIPE))
+                clients.callback(client.stdout.close)
+
+        with _repeating(top_up, 5):
+            yield
 
 
 @contextlib.contextmanager
