@@ -24,6 +24,8 @@ MASTER_UPDATE_INTERVAL = 15
 SCHEDD_INTERVAL = 15
 UPDATE_INTERVAL = 15
 """
+# A collector looks for expired ads only this often.
+SWEEPS_SOONER = "CLASSAD_LIFETIME = 600"
 SECOND_NEGOTIATOR = """
 BOB = $(NEGOTIATOR)
 BOB_ARGS = -local-name BOB
@@ -47,6 +49,18 @@ def watch(prometheus, minutes=MINUTES, *, tickets=()):
         assert fired(prometheus) <= allowed, prometheus.query("ALERTS")
     assert fired(prometheus) == allowed
     assert prometheus.broken_rules() == {}
+
+
+def watch_them_expire(site, daemon):
+    """Until the ads of far.test have expired, and then for longer than a missing daemon takes to page."""
+    wait_until(
+        lambda: [ad["Name"] for ad in site.pool.ads("condor_status", daemon) if "far.test" in ad["Machine"]],
+        lambda listed: not listed,
+        what="the dead daemons' ads to expire",
+        timeout=1300,
+        interval=20,
+    )
+    watch(site.prometheus, 5)
 
 
 def running_and_idle(pool):
@@ -127,23 +141,23 @@ def test_one_of_two_negotiators_stops(make_site, report):
 
 
 def test_a_schedd_flocks_in_and_dies(make_site, make_pool, report):
-    site = make_site("NUM_CPUS = 2")
+    site = make_site(f"NUM_CPUS = 2\n{SWEEPS_SOONER}")
     theirs = "NETWORK_HOSTNAME = ap.far.test\nDAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD"
     guest = make_pool(config=f"{theirs}\nFLOCK_TO = {site.pool.address}\n{SHORT_LIVED_ADS}")
     guest.submit(SLEEPER, 50)
     guest.wait_for(lambda: guest.jobs("JobStatus == 2"), what="a flocked job", timeout=400, interval=5)
     watch(site.prometheus, 2)
+    assert len(site.pool.ads("condor_status", "-schedd")) == 2
     guest.stop()
-    watch(site.prometheus, MINUTES - 2)
+    watch_them_expire(site, "-schedd")
 
     report("nothing fired")
-    assert len(site.pool.ads("condor_status", "-schedd")) == 1
     assert site.prometheus.value("max(max_over_time(htcondor_jobs[1h]))") == 0
 
 
 def test_glideins_behind_a_tree_of_collectors(make_site, make_pool, make_host, report):
     """As under glideinWMS: they report to a child collector, which brokers their connections too."""
-    site = make_site("NUM_CPUS = 1")
+    site = make_site(f"NUM_CPUS = 1\n{SWEEPS_SOONER}")
     child = make_pool(
         config=f"""
         NETWORK_HOSTNAME = child.pool.test
@@ -166,11 +180,11 @@ def test_glideins_behind_a_tree_of_collectors(make_site, make_pool, make_host, r
         glidein = make_host(f"wn{number}.far.test", "STARTD", child, SHORT_LIVED_ADS + pilot)
         watch(site.prometheus, 2)
         glidein.stop()
-    watch(site.prometheus, MINUTES - 4)
+    watch_them_expire(site, "-startd")
 
     runs = site.prometheus.value('sum(htcondor_machine_runs_total{machine=~".*far.test"})')
     report(f"nothing fired; the glideins ran {runs:.0f} jobs")
-    assert [ad["Machine"] for ad in site.pool.ads("condor_status") if "far" in ad["Machine"]] == []
+    assert runs > 0
 
 
 @pytest.mark.parametrize("can_call_back", [True, False], ids=["behind_ccb", "behind_ccb_and_a_firewall"])
@@ -220,7 +234,8 @@ def limit_in_the_schedd(pool):
 
 
 def ceiling_in_the_negotiator(pool):
-    pool.run("condor_userprio", "-setceiling", "alice@accounts.test", 2)
+    """No other ceiling is ever reached: the negotiator books her running jobs to alice@pool.test."""
+    pool.run("condor_userprio", "-setceiling", "alice@accounts.test", 0)
 
 
 OTHER_DOMAIN = """
@@ -234,7 +249,7 @@ NEGOTIATOR_PREFETCH_REQUESTS = false
 LIMITS = {
     "schedd_curbs_itself": ("CURB_MATCHMAKING = true", lambda pool: None, 0, ["HTCondorMatchmakingCurbed"]),
     "user_at_the_schedds_limit": ("", limit_in_the_schedd, 2, []),
-    "ceiling_in_another_domain": (OTHER_DOMAIN, ceiling_in_the_negotiator, 2, []),
+    "ceiling_in_another_domain": (OTHER_DOMAIN, ceiling_in_the_negotiator, 0, []),
 }
 
 

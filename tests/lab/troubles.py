@@ -538,6 +538,14 @@ def unreadable_log(pool):
     pool.set("ap", "source_up", turns(1, 0), source="log", target="SchedLog")
 
 
+@raises()
+def schedd_behind_ccb_and_a_firewall(pool):
+    far = {"source": "schedd", "target": "far"}
+    pool.add_daemon("schedd", "far")
+    pool.set("cm", "source_up", 0, **far)
+    pool.set("cm", "exporter_answer_missing", 1, **far, query="schedd", reason="behind_ccb")
+
+
 @raises("ExporterBlind critical cm", minutes=11)
 def source_that_fails_every_third_poll(pool):
     pool.set("cm", "source_up", lambda time: int(time // 30 % 3 != 1), source="schedd", target="ap")
