@@ -55,6 +55,7 @@ DRILLS = {
     "collector_unreachable": not_negotiated(faults.collector_unreachable),
     "collector_denies_schedd": not_negotiated(faults.collector_denies_schedd, faults.NO_SHORTCUTS),
     "no_submitter_ad": not_negotiated(faults.no_submitter_ad),
+    "no_submitter_ad_in_a_full_pool": not_negotiated(faults.no_submitter_ad_in_a_full_pool),
     "schedd_denies_negotiator": not_negotiated(faults.schedd_denies_negotiator, faults.NO_SHORTCUTS),
     "no_jobs_allowed": not_negotiated(faults.no_jobs_allowed),
     "negotiator_off": not_negotiated(faults.negotiator_off),

@@ -208,6 +208,15 @@ def no_submitter_ad(pool):
     return _not_negotiated(pool, "COLLECTOR_REQUIREMENTS", 'MyType =!= "Submitter"', "collector")
 
 
+@contextlib.contextmanager
+def no_submitter_ad_in_a_full_pool(pool):
+    """The same while another user's job has every CPU."""
+    pool.submit(_SLEEPER | {"request_cpus": 8}, user="bob")
+    pool.wait_for(lambda: pool.jobs("JobStatus == 2"), what="the pool to fill", timeout=180, interval=2)
+    with no_submitter_ad(pool):
+        yield
+
+
 def schedd_denies_negotiator(pool):
     """The schedd refuses the negotiator. Needs NO_SHORTCUTS."""
     return _not_negotiated(pool, "SCHEDD.DENY_NEGOTIATOR", "*")

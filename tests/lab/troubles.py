@@ -273,6 +273,19 @@ def unlisted_schedd_in_a_full_pool(pool):
     pool.remove(lambda _, name, labels: name.endswith("present") and labels["name"] == "ap")
 
 
+@raises("JobsNotNegotiated critical ap", minutes=8.5)
+def unlisted_submitters_in_a_full_pool(pool):
+    full_pool(pool)
+    pool.of_schedd("idle_jobs", turns(0, 5), reason="not_negotiated")
+
+
+@raises()
+def long_queue_last_read_just_after_a_submission(pool):
+    unlisted_submitters_in_a_full_pool(pool)
+    age = turns(0, lambda time: time - FAULT)
+    pool.set("ap", "exporter_answer_age_seconds", age, source="idle", target="ap", query="idle")
+
+
 @raises()
 def group_at_its_quota(pool):
     no_requests(pool)
@@ -283,6 +296,18 @@ def group_at_its_quota(pool):
 def group_below_its_quota(pool):
     no_requests(pool)
     groups(pool, usage=4)
+
+
+@raises()
+def group_whose_jobs_do_not_fit_its_quota(pool):
+    group_below_its_quota(pool)
+    pool.of_schedd("idle_jobs", 5, reason="share_limit")
+
+
+@raises("JobsNotNegotiated warning ap", minutes=9)
+def one_group_limited_and_another_overlooked(pool):
+    group_whose_jobs_do_not_fit_its_quota(pool)
+    pool.of_schedd("idle_jobs", 2, reason="can_start")
 
 
 @raises()
