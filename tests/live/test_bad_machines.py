@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from htcondor_exporter.collectors.machines.condition import BROKEN, UNHEALTHY
 from lab.incidents import ThreeMachines, canary_flags
 
 SUCCESS = "htcondor_canary_success"
@@ -141,6 +142,11 @@ def test_a_read_only_execute_is_found_and_evictions_are_not_blamed(version, make
         exporter.wait_for(lambda page: not keep_busy(page), timeout=120)
 
 
+def advised(pool, finding):
+    """What the first command of its advice prints."""
+    return pool.run(*finding.commands[0].split()).stdout
+
+
 def test_broken_slots_and_failed_health_checks(make_pool, make_exporter):
     pool = make_pool(
         config="""
@@ -157,8 +163,10 @@ def test_broken_slots_and_failed_health_checks(make_pool, make_exporter):
     assert page.by("htcondor_machine_unfit", "condition", machine=pool.param("FULL_HOSTNAME")) == {
         "broken": 1
     }
+    assert "Could not create" in advised(pool, BROKEN)
     pool.reconfig("ScratchMounted = false")
     exporter.wait_for_value("htcondor_unfit_machines", 1, condition="unhealthy")
+    pool.wait_for(lambda: "ScratchMounted" in advised(pool, UNHEALTHY), interval=1)
     pool.reconfig("ScratchMounted = true")
     exporter.wait_for_value("htcondor_unfit_machines", 0, condition="unhealthy")
 
@@ -170,7 +178,7 @@ def test_a_dynamic_slot_that_a_job_broke(make_pool, make_exporter):
     exporter.wait_for_value("htcondor_unfit_machines", 0, condition="broken")
     pool.submit({"executable": "/bin/true", "+StarterShouldExitBroken": 1})
     exporter.wait_for_value("htcondor_machine_unfit", 1, condition="broken", timeout=180)
-    assert pool.param("FULL_HOSTNAME") in pool.run("condor_status", "-broken").stdout
+    assert "Could not clean up" in advised(pool, BROKEN)
     assert pool.ads("condor_status", "-constraint", "SlotBrokenReason =!= undefined") == []
 
 

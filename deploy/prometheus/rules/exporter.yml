@@ -146,7 +146,7 @@ groups:
       ) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info)
 
   # A daemon that answers nobody has an alert of its own, or was shut down. A source that rests on
-  # another one which fails adds nothing.
+  # another one which fails adds nothing. A schedd behind CCB may never be able to call back.
   - alert: HTCondorExporterBlind
     expr: |
       (
@@ -166,6 +166,7 @@ groups:
           instance:htcondor_failing_source:ratio10m{source=~"idle|custom_pool"}
           and on (pool, instance) min_over_time(htcondor_source_up{job="htcondor", source="pool"}[4m]) == 0
         )
+        unless on (pool, instance, target) last_over_time(htcondor_exporter_answer_missing{job="htcondor", reason="behind_ccb"}[150s])
         unless on (pool, machine) machine:htcondor_excused:info
         unless on (pool, source, target) label_replace(label_replace(
           daemon:htcondor_shut_down:info, "source", "$1", "daemon", "(.*)"), "target", "$1", "name", "(.*)")
@@ -214,6 +215,7 @@ groups:
           instance:htcondor_failing_source:ratio10m{source=~"idle|custom_pool"}
           and on (pool, instance) min_over_time(htcondor_source_up{job="htcondor", source="pool"}[4m]) == 0
         )
+        unless on (pool, instance, target) last_over_time(htcondor_exporter_answer_missing{job="htcondor", reason="behind_ccb"}[150s])
         unless on (pool, machine) machine:htcondor_excused:info
         unless on (pool, source, target) label_replace(label_replace(
           daemon:htcondor_shut_down:info, "source", "$1", "daemon", "(.*)"), "target", "$1", "name", "(.*)")

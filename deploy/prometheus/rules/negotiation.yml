@@ -118,7 +118,8 @@ groups:
           and on (pool) last_over_time(pool:htcondor_group_quota:max{group!="<none>"}[150s])
       )
 
-  # No state of the pool can explain it: no negotiator works, the schedd may run nothing, or it is unlisted.
+  # No state of the pool can explain it: no negotiator works, the schedd may run nothing, or it or all of its
+  # submitters are unlisted. A long queue's reasons may be too old to tell the last.
   - record: schedd:htcondor_cut_off_jobs:max
     expr: |
       schedd:htcondor_unrequested_jobs:max and on (pool, schedd) (
@@ -133,6 +134,15 @@ groups:
           unless on (pool, schedd) label_replace(
             last_over_time(daemon:htcondor_daemon_present:max{daemon="schedd"}[150s]) == 1, "schedd", "$1", "name", "(.*)"
           )
+          unless on (pool) pool:htcondor_incomplete:info
+        )
+        or (
+          last_over_time(schedd:htcondor_idle_jobs:max{reason=~"not_negotiated"}[150s]) > 0
+          unless on (pool, schedd) last_over_time(schedd:htcondor_idle_jobs:max{reason=~"can_start|machines_busy|.+_limit"}[150s]) > 0
+          unless on (pool, schedd) label_replace(
+            htcondor_exporter_answer_age_seconds{job="htcondor", source="idle"} > 120, "schedd", "$1", "target", "(.*)"
+          )
+          unless on (pool) pool:htcondor_long_cycle:info
           unless on (pool) pool:htcondor_incomplete:info
         )
       )
@@ -150,6 +160,10 @@ groups:
           and on (pool, schedd) schedd:htcondor_withheld_jobs:max
           unless on (pool, schedd) last_over_time(schedd:htcondor_schedd_shadows:max[150s]) >= 0.95 * last_over_time(schedd:htcondor_schedd_max_shadows:max[150s])
         )
+      )
+      unless on (pool, schedd) (
+        last_over_time(schedd:htcondor_idle_jobs:max{reason=~"share_limit"}[150s]) > 0
+        unless on (pool, schedd) last_over_time(schedd:htcondor_idle_jobs:max{reason=~"can_start|not_negotiated|schedd_limit|unknown"}[150s]) > 0
       )
       unless on (pool, schedd) max_over_time(schedd:htcondor_schedd_matchmaking_curbed:max[3m]) == 1
       unless on (pool) pool:htcondor_long_cycle:info

@@ -30,7 +30,7 @@ BROKEN = FindingKind(
     "They stay out until it restarts. Mend the cause first, or they will break again.",
     lasting=True,
     headline="{machine} has taken {slots} broken slot(s) out of service",
-    commands=("condor_status -broken {machine}", "condor_restart -startd -peaceful -name {machine}"),
+    commands=("condor_status -startd -broken", "condor_restart -startd -peaceful -name {machine}"),
     cause="machine {machine}",
     details=("slots", "reason"),
     alert="HTCondorMachineUnfit",
@@ -42,7 +42,7 @@ UNHEALTHY = FindingKind(
     "It takes jobs again as soon as all of its STARTD_HEALTH_EXPRS are true.",
     lasting=True,
     headline="{machine} fails its health checks, and takes no jobs",
-    commands=("condor_status -healthy {machine}",),
+    commands=("condor_status -healthy",),
     cause="machine {machine}",
     alert="HTCondorMachineUnfit",
 )
