@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lab import NEWEST, Page, wait_until
+from lab.machine import CHECKOUT
 from lab.scribe import Scribe
 
 SKIPPED = "htcondor_log_skipped_records_total"
@@ -35,6 +36,24 @@ def test_a_line_of_a_gigabyte_is_skipped_alone(logs, scribe, on_logs, name):
     scribe.wait_until_counted(exporter)
     print(f"{name}: peak memory grew by {exporter.memory() - before:.0f} MiB")
     assert exporter.memory() - before < 100
+
+
+def test_the_status_page_takes_no_more_memory_once_the_history_is_long(logs, on_logs):
+    ads = (CHECKOUT / "tests/data/recordings/run-outcomes-25.14/history").read_bytes()
+    (logs / "history").touch()
+    exporter = on_logs()
+    for _ in range(3):
+        assert exporter.get("/")[0] == 200
+    short = exporter.memory()
+
+    exporter.stop()
+    (logs / "history").write_bytes(ads * (1 + (2 << 20) // len(ads)))
+    (exporter.state_dir / "state.json").unlink()
+    exporter.start()
+    for _ in range(3):
+        assert exporter.get("/")[0] == 200
+    print(f"peak memory: {short:.1f} MiB with no history, and {exporter.memory():.1f} MiB with a long one")
+    assert exporter.memory() - short < 1.5
 
 
 def test_binary_junk_in_every_kind_of_file(logs, scribe, on_logs):

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from dataclasses import replace
 from datetime import tzinfo
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from htcondor_exporter.formats.reader import Reading
 from htcondor_exporter.formats.runs import Outcome, run_of
@@ -14,6 +14,7 @@ from htcondor_exporter.sources.files.needs import FileKind, FileSpec
 _HISTORIES = (FileKind.HISTORY, FileKind.EPOCH_HISTORY)
 _END_OF_A_LOG = 8192
 _END_OF_HISTORY = 1 << 20
+_PIECE = 32 << 10
 _ZONE_STEP = 15 * 60
 _WIDEST_ZONES = 26 * 3600
 _TOLERANCE = 10
@@ -36,7 +37,7 @@ class FileEnd(NamedTuple):
 def read_end(spec: FileSpec, zone: tzinfo | None, size: int) -> FileEnd | None:
     """The whole records in a file's last `size` bytes. `None` if it is absent or closed."""
     try:
-        with open(spec.path, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
+        with _open(spec) as file:
             status = os.fstat(file.fileno())
             start = file.seek(max(0, status.st_size - size))
             data = file.read(status.st_size - start)
@@ -54,14 +55,33 @@ def read_end(spec: FileSpec, zone: tzinfo | None, size: int) -> FileEnd | None:
 
 def sample_file(spec: FileSpec, zone: tzinfo | None) -> FileSample | None:
     """`None` for a file that is absent or closed, which its source reports."""
-    is_history = spec.kind in _HISTORIES
-    if not (end := read_end(spec, zone, _END_OF_HISTORY if is_history else _END_OF_A_LOG)):
+    if spec.kind in _HISTORIES:
+        return _sample_history(spec, zone)
+    if not (end := read_end(spec, zone, _END_OF_A_LOG)):
         return None
     status, reading = end
-    if is_history:
-        outcomes = Counter(run.outcome for run in map(run_of, reading.entries) if run)
-        return FileSample(status.st_size, status.st_mtime, outcomes=outcomes)
     return FileSample(status.st_size, status.st_mtime, _shift(reading.last, status.st_mtime))
+
+
+def _sample_history(spec: FileSpec, zone: tzinfo | None) -> FileSample | None:
+    """In pieces: read at once, the sample takes 4 MiB at each view of the status page, and 2 MiB stay."""
+    try:
+        with _open(spec) as file:
+            status = os.fstat(file.fileno())
+            start = file.seek(max(0, status.st_size - _END_OF_HISTORY))
+            reader = Feed(spec, (), zone).reader(spec.path, start)
+            pieces = (file.read(_PIECE) for _ in range(start, status.st_size, _PIECE))
+            records = (record for piece in pieces for record in reader.feed(piece, status.st_mtime).entries)
+            if start:
+                next(records, None)  # It was cut.
+            outcomes = Counter(run.outcome for run in map(run_of, records) if run)
+    except OSError:
+        return None
+    return FileSample(status.st_size, status.st_mtime, outcomes=outcomes)
+
+
+def _open(spec: FileSpec) -> BinaryIO:
+    return open(spec.path, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK))
 
 
 def _shift(last_stamp: float | None, modified: float) -> int | None:
