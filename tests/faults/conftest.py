@@ -2,6 +2,13 @@ import pytest
 
 from lab.scribe import Scribe
 
+_LONGEST = ("test_freshness", "test_stalls", "test_reloads")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.stem not in _LONGEST)
+
 
 @pytest.fixture
 def logs(folder):
