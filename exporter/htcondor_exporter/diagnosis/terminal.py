@@ -40,7 +40,7 @@ def prose(text: str, width: int, indent: int = 2) -> Iterator[Text]:
 def fields_text(sighting: Sighting, group: FindingGroup) -> str:
     """A quoted reason comes last, since it may be long."""
     fields = sorted(sighting.fields.items(), key=lambda field: " " in field[1])
-    text = " ".join(f"{name}={value}" for name, value in fields)
+    text = " ".join(f"{name}={value}" for name, value in fields if name != "shape")
     return text if sighting.kind == group.kind else f"{sighting.summary.rstrip('.')}: {text}"
 
 

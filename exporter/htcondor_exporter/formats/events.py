@@ -35,7 +35,8 @@ _HOLD_CODES = re.compile(r".*\n[ \t]*Code (-?\d{1,10}) Subcode (-?\d{1,10})[ \t\
 _EVICTION_CODE = re.compile(r".*? Code (\d{1,10}) Subcode")
 # The lines of a body that are no part of its reason.
 _BOOKKEEPING = re.compile(
-    r"\.\.\.$|Code -?\d+ Subcode|\(\d\) (?:CPU|Job was (?:not )?check|No core)|Usr \d|[\d.]+ +- +\w"
+    r"\.\.\.$|Code -?\d+ Subcode|\(\d\) (?:CPU|Job was (?:not )?check|No core|Job terminated and)"
+    r"|Usr \d|[\d.]+ +- +\w"
     r"|Can not reconnect to |Partitionable Resources|\w+(?: \(\w+\))?  +:"
 )
 _NODE = re.compile(r"DAG Node: (\S+)")
@@ -75,6 +76,8 @@ class JobEvent:
     """Of an `execute` or `reconnect_failed` event."""
     node: str = ""
     """Of a `submit` event: the DAG node that the job belongs to."""
+    failed_and_requeued: bool = False
+    """Of an `evicted` event: the job failed by itself, and its policy has it run again."""
 
 
 def file_header(head: str) -> FileHeader | None:
@@ -134,6 +137,8 @@ class EventReader(Reader[JobEvent]):
             event.reason = next(filter(None, (_text(attributes, name) for name in _REASON_ATTRIBUTES)), "")
             event.eviction_code = _integer(attributes, "ReasonCode")
             event.machine = _text(attributes, "StartdName").rpartition("@")[2]
+            requeued = attributes.get("TerminatedAndRequeued")
+            event.failed_and_requeued = bool(requeued) and _integer(attributes, "ReturnValue") != 0
         elif number == _EXECUTE:
             host = _text(attributes, "ExecuteHost")
             event.machine = found[1] if (found := _ALIAS.search(host) or _ADDRESS.search(host)) else ""
@@ -186,7 +191,9 @@ def _from_text(start: re.Match[str], text: str) -> Mapping[str, Any]:
         "Proc": int(start["proc"]),
         "EventTime": start["stamp"],
     }
-    if number == _TERMINATED and (ending := _TERMINATION.search(text)):
+    if number == _EVICTED:
+        attributes["TerminatedAndRequeued"] = "Job terminated and was requeued" in text
+    if number in (_TERMINATED, _EVICTED) and (ending := _TERMINATION.search(text)):
         attributes["TerminatedNormally"] = ending[1] is not None
         attributes["ReturnValue" if ending[1] else "TerminatedBySignal"] = int(ending[1] or ending[2])
     elif number == _HELD and (codes := _HOLD_CODES.match(text)):

@@ -56,7 +56,7 @@ _EVERYDAY_LINES = {
 _NOT_COUNTED = {
     r"startd_history": "the execute side of the runs that the access point's files tell of",
     r"transfer_history|XferStatsLog|ProcLog|ShadowReconnectLog|schedd_daemon_history|job_queue\.log"
-    r"|Accountantnew\.log": "no metric comes from this kind of file",
+    r"|ScheddRestartReport|Accountantnew\.log": "no metric comes from this kind of file",
     r"\.rescue\d{3}|\.dag\.(?:metrics|lock|lib\.out|condor\.sub)": "the DAG's .dagman.out file says more",
 }
 
@@ -124,12 +124,10 @@ def writers_of(head: str) -> set[str]:
 def _unused(file: SavedFile, name: str, head: str) -> Unused | None:
     if not head.strip() and file.error:
         return Unused(f"cannot be read: {file.error}")
-    if not head.strip():
-        return Unused("is empty", expected=name in _DAEMON_OF_LOG)
     for pattern, why in _NOT_COUNTED.items():
         if re.search(rf"(?:{pattern})(?![a-z])", name, re.IGNORECASE):
             return Unused(why, expected=True)
-    return None
+    return None if head.strip() else Unused("is empty", expected=name in _DAEMON_OF_LOG)
 
 
 def _count_stamped(head: str) -> int:

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,6 +35,8 @@ class SavedFile:
     """Why it could not be read to its end."""
     origin: str = ""
     """What a prefix on its lines called it, such as the file that grep searched."""
+    added_lines: Sequence[int] = ()
+    """The numbers of the lines that the user's own file does not have."""
 
     @cached_property
     def folder(self) -> Path:

@@ -27,17 +27,22 @@ _PREFIXES = tuple(
         r"(?P<origin>[^\s:]+?)(?::\d+:|-\d+-(?!\d\d-\d\d[T ]))",  # grep -n in several files
         rf"(?P<origin>[^\s:]+?)(?::|-(?={_RECORD_START}|\s|\.\.\.$))",  # grep in several files
         r"(?:> ?)+",  # a quote in a mail
+        r"(?:#+|//) ?",  # a comment in a script
         r" {1,4}|\t",  # an indented block
     )
 )
 # With LOG_TO_SYSLOG, a message has no stamp but that of syslog.
 _SYSLOG_ALONE = re.compile(rf"(?P<kept>{_SYSLOG_TIME} )(?=\S+ (?i:condor|htcondor)){_SYSLOG_WRITER}")
 
+_STARTS_AN_EVENT = re.compile(r"\d{3} \(\d+\.\d+\.\d+\) \d")
+_FILE_HEADING = re.compile(r"^==> (?P<origin>.+) <==$", re.MULTILINE)  # head and tail of several files
+
 _LINES_TRIED = 200
 _LINES_OF_A_RECORD = 20
 _MOST_LAYERS = 3
 _MOST_ORIGINS = 200
 _WIDTHS = range(60, 101)
+_TERMINAL_WIDTH, _FULL_LINES_OF_A_CUT = 80, 3
 _NEVER_A_CONTINUATION = re.compile(rf"{_RECORD_START}|\s|$|\.\.\.|Caught signal|Stack dump|\*\*\*|\[\.\.\.")
 # What is read of these two events must be there: a hold's codes, and the way in which a job ended.
 _UNCLOSED_EVENT = re.compile(
@@ -46,6 +51,30 @@ _UNCLOSED_EVENT = re.compile(
 )
 # An event that ends inside a line was cut by a full disk or a partial copy, and stays unread.
 _END_OF_A_LINE = re.compile(r"(?:[\n)>]|Subcode -?\d+|By Job|rescheduling job)\Z")
+
+
+def split_at_headings(file: SavedFile, head: str, scratch: Scratch) -> list[SavedFile] | None:
+    """The logs in the output of `tail` on several files; `None` for any other file."""
+    headings = list(_FILE_HEADING.finditer(head))
+    # Further down, a heading could be a user's text in a log.
+    if not headings or _records_in(head[: headings[0].start()].split("\n")):
+        return None
+    if (
+        not 1
+        < len({found["origin"] for found in map(_FILE_HEADING.match, _lines(file)) if found})
+        <= _MOST_ORIGINS
+    ):
+        return None
+
+    def parts() -> Iterator[tuple[str, bytes]]:
+        name = ""
+        for line in _lines(file):
+            if heading := _FILE_HEADING.match(line):
+                name = os.path.join(file.name, _as_path(heading["origin"]))
+            elif name and line:
+                yield name, f"{line}\n".encode()
+
+    return scratch.save_each(parts(), file.modified)
 
 
 def without_prefixes(file: SavedFile, head: str, scratch: Scratch) -> list[SavedFile] | None:
@@ -71,19 +100,31 @@ def without_prefixes(file: SavedFile, head: str, scratch: Scratch) -> list[Saved
 
 
 def mended(file: SavedFile, text: str, scratch: Scratch) -> SavedFile | None:
-    """A copy with wrapped lines joined and the last event closed; `None` if it needs neither.
+    """A copy with wrapped lines joined and events closed; `None` if it needs neither.
 
     `text` is all of the file: nobody pastes a long one.
     """
-    whole = "\n".join(_unwrapped(text.split("\n")))
+    lines = list(_unwrapped(text.split("\n")))
+    closed = _close_bare_events(lines)
+    whole = "\n".join(lines)
     last = whole.rpartition("\n...")[2]
-    if _UNCLOSED_EVENT.match(last) and _END_OF_A_LINE.search(last):
+    if closed or (_UNCLOSED_EVENT.match(last) and _END_OF_A_LINE.search(last)):
         whole = f"{whole.rstrip()}\n...\n"
     if whole == text:
         return None
     copy = scratch.save(file.name, [whole.encode()], file.modified)
-    copy.origin = file.origin
+    copy.origin, copy.added_lines = file.origin, closed
     return copy
+
+
+def _close_bare_events(lines: list[str]) -> list[int]:
+    """Puts back the dots between events where grep has left none at all. Gives those lines' numbers."""
+    starts = [at for at, line in enumerate(lines) if _STARTS_AN_EVENT.match(line)]
+    if any(line.startswith("...") for line in lines) or len(starts) < _records_in(lines):
+        return []
+    for at in starts[1:]:
+        lines[at] = f"...\n{lines[at]}"
+    return [at + added for added, at in enumerate(starts[1:], 1)]
 
 
 def _prefixes_of(lines: Sequence[str]) -> list[re.Pattern[str]]:
@@ -156,7 +197,10 @@ def _unwrapped(lines: Sequence[str]) -> Sequence[str]:
         for above, line in pairwise(lines)
         if len(above) > width // 2 and not _NEVER_A_CONTINUATION.match(line)
     ]
-    is_cut = len(pairs) > 1 and all(len(above) == width for above, _ in pairs)
+    # One message that repeats can fill its lines by chance.
+    different = {re.sub(r"\d", "0", above) for above, _ in pairs}
+    is_no_chance = len(pairs) > 1 if width == _TERMINAL_WIDTH else len(different) >= _FULL_LINES_OF_A_CUT
+    is_cut = is_no_chance and all(len(above) == width for above, _ in pairs)
     joined: list[str] = []
     start = None
     for above, line in pairwise(["", *lines]):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from htcondor_exporter.formats.events import JobEvent
 from htcondor_exporter.formats.reader import Reader, Reading
 from htcondor_exporter.replay.duplicate_events import Repeats
 from htcondor_exporter.replay.duplicate_jobs import EndedJobs
@@ -35,6 +36,13 @@ class _Piece:
     new_files: int = 0
     gaps: int = 0
     taken: int = 0
+
+
+def _renumber(reading: Reading[Any], added: Sequence[int]) -> None:
+    """Gives each event the number of its line in the user's own file."""
+    for event in reading.entries:
+        if isinstance(event, JobEvent) and (line := event.position.line):
+            event.position = event.position._replace(line=line - bisect_left(added, line))
 
 
 class LogStream(Stream):
@@ -140,6 +148,8 @@ class LogStream(Stream):
                 foreign = min(preamble, reading.lines)
                 reading.lines, preamble = reading.lines - foreign, preamble - foreign
                 reading.skipped += log.starts_cut and foreign > 0 and not preamble
+                if added := log.file.added_lines:
+                    _renumber(reading, added)
                 if reading.lines or reading.skipped:
                     yield reading
         reading = reader.finish(log.written_by)

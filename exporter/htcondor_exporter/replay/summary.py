@@ -26,7 +26,7 @@ from htcondor_exporter.formats.text import quote
 from htcondor_exporter.model.findings import Finding
 from htcondor_exporter.replay.inventory import FileRead, Inventory, Remark, counted
 
-_FILES_NAMED = 3
+_FILES_NAMED, _FOLDERS_NAMED = 3, 20
 _CASES_SHOWN = 8
 
 
@@ -94,8 +94,9 @@ class _Summary:
 
     def _files(self) -> RenderableType:
         alike: defaultdict[tuple[str, str], list[FileRead]] = defaultdict(list)
+        by_folder = len({os.path.dirname(read.name) for read in self._inventory.read}) <= _FOLDERS_NAMED
         for read in sorted(self._inventory.read, key=lambda read: (read.first or 0, read.name)):
-            alike[os.path.dirname(read.name), read.content].append(read)
+            alike[os.path.dirname(read.name) if by_folder else "", read.content].append(read)
         table = _table("File", "Read as", "Size", "From", "To", right="Size")
         for files in sorted(alike.values(), key=lambda files: os.path.split(files[0].name)):
             for group in [[file] for file in files] if len(files) <= _FILES_NAMED else [files]:

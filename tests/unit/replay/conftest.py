@@ -1,6 +1,8 @@
+import json
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -24,6 +26,13 @@ class Replayed:
     @property
     def warnings(self):
         return [line for line in self.err.splitlines() if line.startswith("warning:")]
+
+
+class Report(SimpleNamespace):
+    """What `--format json` printed."""
+
+    def of(self, kind):
+        return [case for group in self.findings for case in group["sightings"] if case["kind"] == kind]
 
 
 @pytest.fixture
@@ -68,3 +77,13 @@ def write(tmp_path):
         return path
 
     return to_file
+
+
+@pytest.fixture
+def verdict(replay):
+    def run(*arguments):
+        replayed = replay(*arguments, output="json")
+        assert replayed.status == 0, replayed.err
+        return Report(**json.loads(replayed.out))
+
+    return run

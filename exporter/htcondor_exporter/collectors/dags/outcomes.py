@@ -47,6 +47,23 @@ _NODE_HELD = FindingKind(
     commands=("condor_q -hold {job}",),
     cause=_DAG,
 )
+_CANNOT_SUBMIT = FindingKind(
+    "dag_cannot_submit",
+    Severity.WARNING,
+    "DAGMan cannot submit a node's job",
+    "It tries a few more times, and then the node fails. Run condor_submit -dry-run - on the node's submit "
+    "file.",
+    headline="The DAG {dag} cannot submit a job",
+    cause=_DAG,
+)
+_ERROR = FindingKind(
+    "dag_error",
+    Severity.NOTICE,
+    "DAGMan logged an error, and had not ended when its log ends",
+    "Read the lines around it.",
+    headline="The DAG {dag} has an error",
+    cause=_DAG,
+)
 
 _MOST_DAGS, _MOST_NODES = 1000, 100
 _RESTART = "3"
@@ -60,8 +77,13 @@ class _Run:
     failed: dict[str, LogMessage] = field(default_factory=dict)
     held: dict[str, tuple[LogMessage, str]] = field(default_factory=dict)
     """By node, the line and the reason."""
+    removed_while_held: dict[str, str] = field(default_factory=dict)
+    """By node, why its job was held: DAGMan itself says only that the job was aborted."""
+    dag: str = ""
     error: str = ""
     """The first, since those that follow are its consequences."""
+    error_line: LogMessage | None = None
+    aborting: LogMessage | None = None
     warning: str = ""
     rescue: str = ""
     has_started: bool = False
@@ -80,52 +102,62 @@ class DagOutcomes:
 
     def follow(self, message: LogMessage, path: str) -> None:
         if message.event == "daemon_start" or path not in self._runs:
-            self._runs[path] = _Run(has_started=message.event == "daemon_start")
+            self._runs[path] = _Run(dag=_dag_of(path), has_started=message.event == "daemon_start")
             trim(self._runs, _MOST_DAGS)
         run, fields = self._runs[path], message.fields
         match message.event:
             case "daemon_exit":
-                self._end_run(self._runs.pop(path), message, _dag_of(path))
-            case "dag_parsed":
-                run.is_parsed, run.error = True, ""
-            case "dag_removed":
-                run.is_removed = True
-            case "dag_rescue_written":
-                run.rescue = fields.get("rescue", "")
-            case "dag_failures_listed":
-                run.lists_failures = True
+                self._end_run(self._runs.pop(path), message, fields["status"])
+            case "dag_node_submitted" if run.error_line and run.error_line.event == "dag_submit_failed":
+                run.error, run.error_line = "", None
             case "dag_error" if run.listed_node:
                 run.failed[run.listed_node], run.listed_node = message, ""
             case "dag_error" | "dag_submit_failed" | "exception" | "dag_warning":
                 _follow_error(run, message)
             case _:
+                _follow_dag(run, message, fields)
                 _follow_node(run, message, fields)
         trim(run.failed, _MOST_NODES)
         trim(run.held, _MOST_NODES)
+        trim(run.removed_while_held, _MOST_NODES)
 
     def end_log(self, path: str) -> None:
         """The file ends while DAGMan still runs, or it is an excerpt."""
-        if run := self._runs.pop(path, None):
-            self._note_nodes(run, _dag_of(path))
+        if (run := self._runs.pop(path, None)) is None:
+            return
+        if run.aborting:
+            self._end_run(run, run.aborting, None)
+            return
+        self._note_nodes(run)
+        if line := run.error_line:
+            kind = _CANNOT_SUBMIT if line.event == "dag_submit_failed" else _ERROR
+            self._findings.note(kind, line.time, line.position, dag=run.dag, reason=run.error)
 
-    def _end_run(self, run: _Run, message: LogMessage, dag: str) -> None:
-        time, status = message.time, message.fields["status"]
+    def _end_run(self, run: _Run, message: LogMessage, status: str | None) -> None:
+        time, dag = message.time, run.dag
         if status == "0":
             self._findings.end(time or 0, _FAILED, _CANNOT_START, _NODE_FAILED, _NODE_HELD, dag=dag)
         elif status != _RESTART:
-            self._note_nodes(run, dag)
+            self._note_nodes(run)
             if run.failed or not run.is_removed:
                 kind = _CANNOT_START if run.has_started and not (run.is_parsed or run.rescue) else _FAILED
                 names = {"dag": dag, "status": status, "rescue": run.rescue}
-                reason = run.error or next((line.text for line in run.failed.values()), "")
+                reason = run.error or next((_why_failed(run, node) for node in run.failed), "")
                 self._findings.note(kind, time, message.position, **names, reason=reason)
 
-    def _note_nodes(self, run: _Run, dag: str) -> None:
+    def _note_nodes(self, run: _Run) -> None:
         for node, line in run.failed.items():
-            self._findings.note(_NODE_FAILED, line.time, line.position, dag=dag, node=node, reason=line.text)
+            reason = _why_failed(run, node)
+            self._findings.note(_NODE_FAILED, line.time, line.position, dag=run.dag, node=node, reason=reason)
         for node, (line, reason) in run.held.items():
-            names = {"dag": dag, "node": node, "job": line.job}
+            names = {"dag": run.dag, "node": node, "job": line.job}
             self._findings.note(_NODE_HELD, line.time, line.position, **names, reason=reason)
+
+
+def _why_failed(run: _Run, node: str) -> str:
+    if hold := run.removed_while_held.get(node):
+        return f"Its job was removed while it was held: {hold}"
+    return run.failed[node].text
 
 
 def _follow_error(run: _Run, message: LogMessage) -> None:
@@ -134,6 +166,24 @@ def _follow_error(run: _Run, message: LogMessage) -> None:
         run.warning = text
     elif not run.error:
         run.error = f"{run.warning} {text}" if "DAGMAN_USE_STRICT" in text else text
+        run.error_line = message
+
+
+def _follow_dag(run: _Run, message: LogMessage, fields: dict[str, str]) -> None:
+    match message.event:
+        case "dag_named":
+            run.dag = run.dag or PurePath(fields.get("dag", "")).name
+        case "dag_aborting":
+            run.aborting = message
+        case "dag_parsed":
+            run.is_parsed, run.error, run.error_line = True, "", None
+        case "dag_removed":
+            run.is_removed = True
+        case "dag_rescue_written":
+            run.rescue = fields.get("rescue", "")
+            run.dag = run.dag or PurePath(run.rescue).stem
+        case "dag_failures_listed":
+            run.lists_failures = True
 
 
 def _follow_node(run: _Run, message: LogMessage, fields: dict[str, str]) -> None:
@@ -142,13 +192,15 @@ def _follow_node(run: _Run, message: LogMessage, fields: dict[str, str]) -> None
         run.failed[node] = message
     elif message.event == "dag_node_recovered":
         run.failed.pop(node, None)
+        run.removed_while_held.pop(node, None)
     elif message.event == "dag_node_listed" and run.lists_failures:
         run.failed.setdefault(node, message)
         run.listed_node = node
     elif message.event == "dag_node_held":
         run.held[node] = message, ""
     elif message.event == "dag_node_released":
-        run.held.pop(node, None)
+        if (held := run.held.pop(node, None)) and fields["how"] == "ABORTED":
+            run.removed_while_held[node] = held[1]
     elif message.event == "dag_hold_reason" and run.held:
         node, (line, _) = run.held.popitem()
         if "(by user " not in message.text:
@@ -156,4 +208,6 @@ def _follow_node(run: _Run, message: LogMessage, fields: dict[str, str]) -> None
 
 
 def _dag_of(path: str) -> str:
-    return PurePath(path).name.partition(".dagman.out")[0]
+    """Empty for an excerpt under another name."""
+    dag, ending, _ = PurePath(path).name.partition(".dagman.out")
+    return dag if ending else ""

@@ -1,5 +1,7 @@
 """The kinds of finding that job events give. `troubles.py` decides which are only a notice."""
 
+from dataclasses import replace
+
 from htcondor_exporter.model.findings import HOLD_ADVICE, FindingKind, Severity
 
 _OF_THE_LATEST_JOB = ("job", "machine", "reason")
@@ -30,12 +32,18 @@ KILLED = FindingKind(
     "jobs_killed",
     Severity.WARNING,
     "Jobs ended by a signal",
-    "Signal 9 is often the kernel's answer to a lack of memory. See dmesg on {machine}. Signals 6 and 11 are "
-    "the program's own crashes.",
+    "Something outside the job sent it. Signal 9 is often the kernel's answer to a lack of memory. See dmesg "
+    "on {machine}.",
     headline="Jobs of cluster {cluster} died of signal {signal}",
     commands=("condor_history {job} -limit 1 -af LastRemoteHost MemoryUsage RequestMemory",),
     cause=_CLUSTER,
     details=_OF_THE_LATEST_JOB,
+)
+CRASHED = replace(
+    KILLED,
+    advice="The program itself crashed, so read the jobs' error files. Signal 4 means that it was built for "
+    "a newer processor.",
+    commands=FAILED.commands,
 )
 REMOVED = FindingKind(
     "jobs_removed",
@@ -52,7 +60,8 @@ INTERRUPTED = FindingKind(
     "jobs_interrupted",
     Severity.WARNING,
     "An error kept jobs from starting, or ended their runs",
-    "HTCondor tries them again. StarterLog on {machine} and ShadowLog on the access point say more.",
+    "HTCondor tries them again. The job's error file, StarterLog on {machine} and ShadowLog on the access "
+    "point say more.",
     headline="An error ended runs of cluster {cluster}",
     cause=_CLUSTER,
     details=_OF_THE_LATEST_JOB,

@@ -22,6 +22,7 @@ _RECENT_JOBS = 100
 _TRIES_OF_A_LOOP = 3
 _EVICTIONS_OF_A_LOOP, _SHORT_RUN = 10, 600
 _LONG_WAIT = 24 * 3600
+_SIGNALS_OF_A_CRASH = (4, 6, 7, 8, 11)
 
 _ERRORS = ("shadow_exception", "executable_error", "grid_resource_down")
 _FOLLOWED = {"execute", "terminated", "aborted", "held", "released", "evicted", "reconnect_failed", *_ERRORS}
@@ -39,8 +40,6 @@ class _Cluster:
     submitted: int = 0
     submitted_at: float | None = None
     place: Position | None = None
-    waits: bool = True
-    """Nothing but submissions has been seen of it."""
     succeeded: int = 0
     gone_wrong: int = 0
     """How many of its jobs have, each once, less those that then succeeded."""
@@ -70,6 +69,7 @@ class JobTroubles:
         self._held = Streaks(findings, kinds.HELD if replaying else replace(kinds.HELD, cause="held jobs"))
         self._failed = Streaks(findings, kinds.FAILED, notices=replaying)
         self._killed = Streaks(findings, kinds.KILLED)
+        self._crashed = Streaks(findings, kinds.CRASHED)
         self._removed = Streaks(findings, kinds.REMOVED)
         self._interrupted = Streaks(findings, kinds.INTERRUPTED)
         self._looping = Streaks(findings, kinds.LOOPING, notices=False)
@@ -78,7 +78,8 @@ class JobTroubles:
         self._jobs: dict[str, _Job] = {}
         self._last_try_of_node: dict[str, _Cluster] = {}
         self._went_wrong_lately: deque[bool] = deque(maxlen=_RECENT_JOBS)
-        self._submitted_in: dict[str, list[_Cluster]] = {}
+        self._waiting_in: dict[str, dict[str, _Cluster]] = {}
+        """By saved user log, the clusters of which it has only submissions so far."""
         self._last_time_in: dict[str, float | None] = {}
 
     def follow(self, event: JobEvent, file: FileSpec) -> None:
@@ -89,7 +90,8 @@ class JobTroubles:
             self._on_submit(event, file)
         elif event.event in _FOLLOWED:
             cluster, key = self._cluster(event, file), f"{file.path} {event.job}"
-            cluster.waits = False
+            if waiting := self._waiting_in.get(file.path):
+                waiting.pop(cluster.id, None)
             job = self._jobs.get(key) or self._jobs.setdefault(key, _Job())
             self._on_progress(event, cluster, job, is_users=is_users)
             if event.event in ("terminated", "aborted"):
@@ -101,17 +103,19 @@ class JobTroubles:
         cluster, signal = record.number("ClusterId"), record.number("ExitSignal")
         job, machine = f"{cluster}.{record.number('ProcId')}", record.text("LastRemoteHost") or ""
         names = {"cluster": cluster, "job": job, "machine": machine.rpartition("@")[2]}
-        self._killed.note(record.time, record.position, **names, signal=signal)
+        self._by_signal(signal).note(record.time, record.position, **names, signal=signal)
 
     def end_log(self, path: str) -> None:
         """A saved user log has been read to its end."""
         last = self._last_time_in.pop(path, None)
-        for cluster in self._submitted_in.pop(path, ()):
-            if cluster.waits:
-                names = {"cluster": cluster.id, "node": cluster.node, "jobs": cluster.submitted}
-                streak = self._not_started.note(cluster.submitted_at, cluster.place, **names)
-                waited = last - cluster.submitted_at if last and cluster.submitted_at else 0
-                self._not_started.judge(streak, is_trouble=waited >= _LONG_WAIT)
+        for cluster in self._waiting_in.pop(path, {}).values():
+            names = {"cluster": cluster.id, "node": cluster.node, "jobs": cluster.submitted}
+            streak = self._not_started.note(cluster.submitted_at, cluster.place, **names)
+            waited = last - cluster.submitted_at if last and cluster.submitted_at else 0
+            self._not_started.judge(streak, is_trouble=waited >= _LONG_WAIT)
+
+    def _by_signal(self, signal: float | None) -> Streaks:
+        return self._crashed if signal in _SIGNALS_OF_A_CRASH else self._killed
 
     def _cluster(self, event: JobEvent, file: FileSpec) -> _Cluster:
         number = event.job.partition(".")[0]
@@ -128,10 +132,9 @@ class JobTroubles:
             return
         cluster.node, cluster.submitted_at, cluster.place = event.node, event.time, event.position
         if file.path in self._last_time_in:
-            submitted = self._submitted_in.setdefault(file.path, [])
-            if len(submitted) >= _MOST_CLUSTERS:
-                submitted[:] = [each for each in submitted if each.waits][-_MOST_CLUSTERS // 2 :]
-            submitted.append(cluster)
+            waiting = self._waiting_in.setdefault(file.path, {})
+            waiting[cluster.id] = cluster
+            trim(waiting, _MOST_CLUSTERS)
         if event.node:
             # DAGMan tries a node again under a new cluster, and then only that try counts.
             key = f"{file.path} {event.node}"
@@ -150,7 +153,7 @@ class JobTroubles:
                 self._held.end(event.time, cluster=cluster.id)
         if event.event == "terminated" and event.exit_code == 0:
             self._on_success(event, cluster, job, is_users=is_users)
-        elif setback := self._setback(event):
+        elif setback := self._setback(event, job):
             self._on_setback(event, cluster, job, *setback, is_users=is_users)
         elif event.event == "reconnect_failed":
             names = {"machine": event.machine or job.machine, "job": event.job}
@@ -158,7 +161,7 @@ class JobTroubles:
         elif event.event == "evicted" and _was_in_vain(event, job):
             self._count_try(event, cluster, job, _EVICTIONS_OF_A_LOOP)
 
-    def _setback(self, event: JobEvent) -> tuple[Streaks, dict[str, object]] | None:
+    def _setback(self, event: JobEvent, job: _Job) -> tuple[Streaks, dict[str, object]] | None:
         """Where an event that tells of a fault is noted, and with which fields of its own."""
         if event.event == "held":
             code = hold_reason(event.hold_code)
@@ -166,12 +169,15 @@ class JobTroubles:
                 return None
             return self._held, {"code": code, "subcode": event.hold_subcode or None}
         if event.signal is not None:
-            return self._killed, {"signal": event.signal}
+            return self._by_signal(event.signal), {"signal": event.signal}
         if event.exit_code:
             return self._failed, {"exit_code": event.exit_code}
         if event.event == "aborted" and event.reason and not _BY_A_PERSON.search(event.reason):
             return self._removed, {}
         if event.event in _ERRORS or hold_reason(event.eviction_code) in _FAULTY_EVICTIONS:
+            return self._interrupted, {}
+        # A job that saves its own checkpoints also exits with a status and runs again, but not this soon.
+        if event.failed_and_requeued and _was_in_vain(event, job):
             return self._interrupted, {}
         return None
 

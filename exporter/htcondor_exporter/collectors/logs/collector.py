@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from htcondor_exporter.collectors.logs.crashes import CRASHES
+from htcondor_exporter.collectors.logs.crashes import CRASHES, OWN_EXIT
 from htcondor_exporter.collectors.logs.findings import MessageFindings
 from htcondor_exporter.collectors.logs.rejections import Rejections
 from htcondor_exporter.formats.catalog import CATALOG, COMMON, messages_of
@@ -92,7 +92,8 @@ _SKIPPED = FindingKind(
 
 _OTHER = "other"
 _JOB_DAEMONS = ("shadow", "starter")
-_TELL_OF_A_SHUTDOWN = {"shutdown_begun", "daemon_start", "shadow_died"}
+_TELL_OF_A_SHUTDOWN = {"shutdown_begun", "daemon_start", "shadow_died", "max_jobs_running"}
+_JUDGED_BY_THEIR_PARENT = ("", "dagman", "gridmanager", *_JOB_DAEMONS)
 _REMEMBERED_PIDS = 100
 _CAUSES = {"0": "clean", "99": "clean", "4": "exception", "44": "log_unwritable"}
 _SHADOW_EXIT_REASONS = {
@@ -142,7 +143,9 @@ class Logs(Collector):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._memory = context.remember(_Memory)
+        self._replaying = context.replaying
         self._files: set[FileSpec] = set()
+        self._daemons: set[str] = set()
         self._stopping: set[FileSpec] = set()
         self._message_findings = MessageFindings(self.findings, replaying=context.replaying)
         rejections = Rejections(self.findings)
@@ -177,13 +180,14 @@ class Logs(Collector):
     def _pin(self, file: FileSpec) -> None:
         for metric in (LINES, ROTATIONS, GAPS, SKIPPED):
             self.tally.pin(metric, file.log)
-        if file.kind is FileKind.DAEMON_LOG:
-            self.tally.pin(UNKNOWN_ERRORS, file.log)
-            for entry in messages_of(file.log):
-                if entry.counted and entry.concern and entry in COMMON:
-                    self.tally.pin(EVENTS, file.log, entry.event)
-        daemons = {known.daemon for known in self._files if known.kind is FileKind.DAEMON_LOG}
-        for daemon in daemons - {"", "master", *_JOB_DAEMONS} if "master" in daemons else ():
+        if file.kind is not FileKind.DAEMON_LOG:
+            return
+        self.tally.pin(UNKNOWN_ERRORS, file.log)
+        for entry in messages_of(file.log):
+            if entry.counted and entry.concern and entry in COMMON:
+                self.tally.pin(EVENTS, file.log, entry.event)
+        self._daemons.add(file.daemon)
+        for daemon in self._daemons - {"", "master", *_JOB_DAEMONS} if "master" in self._daemons else ():
             for cause in ("clean", *CRASHES):
                 self.tally.pin(DAEMON_EXITS, daemon, cause)
 
@@ -200,12 +204,20 @@ class Logs(Collector):
                 self.tally.add(UNKNOWN_ERRORS, log, amount=len(messages))
             if event != "shadow_stopped":
                 self._message_findings.note(messages, log, of_one_job=batch.file.daemon in _JOB_DAEMONS)
+        if self._replaying and batch.file.daemon not in _JUDGED_BY_THEIR_PARENT:
+            self._note_own_exits(by_event.get("daemon_exit", ()), batch.file.daemon)
         # These can be most of a log's lines, so they are counted together.
         for status, count in _by_field(by_event.get("shadow_exit", ()), "status"):
             self.tally.add(SHADOW_EXITS, _SHADOW_EXIT_REASONS.get(status, _OTHER), amount=count)
         for message in batch.entries if by_event.keys() & self._readers.keys() else ():
             if read := self._readers.get(message.event):
                 read(message, log)
+
+    def _note_own_exits(self, messages: Iterable[LogMessage], daemon: str) -> None:
+        """A saved log may come without the MasterLog that would report its daemon's crash."""
+        for message in messages:
+            if _CAUSES.get(status := message.field("status")) != "clean":
+                self.findings.note(OWN_EXIT, message.time, message.position, daemon=daemon, status=status)
 
     def _on_denials(self, messages: Sequence[LogMessage], file: FileSpec) -> None:
         levels: collections.Counter[str] = collections.Counter()
@@ -226,14 +238,18 @@ class Logs(Collector):
         by_event: collections.defaultdict[str, list[LogMessage]] = collections.defaultdict(list)
         for message in batch.entries:
             by_event[message.event].append(message)
-        # A schedd that restarts kills its own shadows, so that their jobs run on. That is no fault.
+        # A schedd that stops kills its own shadows, so that their jobs run on, and sets its own
+        # MAX_JOBS_RUNNING to 0. Neither is a fault.
         if by_event.keys() & _TELL_OF_A_SHUTDOWN:
             by_event.pop("shadow_died", None)
+            by_event.pop("max_jobs_running", None)
             for message in batch.entries:
                 if message.event == "shutdown_begun":
                     self._stopping.add(batch.file)
                 elif message.event == "daemon_start":
                     self._stopping.discard(batch.file)
+                elif message.event == "max_jobs_running" and batch.file not in self._stopping:
+                    by_event[message.event].append(message)
                 elif message.event == "shadow_died":
                     by_event["shadow_stopped" if batch.file in self._stopping else "shadow_died"].append(
                         message

@@ -51,3 +51,10 @@ CRASHES = {
         "Its last lines before the silence show what it waited for: a hook, a disk or DNS.",
     ),
 }
+OWN_EXIT = _crash(
+    "gave_up",
+    "A daemon's own log says that it exits with an error status.",
+    "The {daemon} exited with status {status}",
+    "The lines above that one say why.",
+    "grep -B10 'EXITING WITH STATUS' {file}",
+)

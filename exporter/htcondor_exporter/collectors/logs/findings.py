@@ -40,6 +40,7 @@ _STORM = FindingKind(
     quiet=120,
 )
 
+_PARTLY_HARMLESS = ("run_held", "reconnect")
 _REPEATS = 3
 _REST_OF_UNKNOWN_ERRORS = 3600
 _REST_OF_KNOWN_ERRORS = 420
@@ -61,7 +62,7 @@ class MessageFindings:
 
     def note(self, messages: Sequence[LogMessage], log: str, *, of_one_job: bool) -> None:
         """`messages` are of one event, in the order of the file."""
-        if messages[0].event == "run_held":
+        if messages[0].event in _PARTLY_HARMLESS:
             messages = [message for message in messages if message.entry.concern]
         if not messages:
             return

@@ -1,7 +1,7 @@
 """Messages of the schedd and its shadows about jobs' files, starts and holds."""
 
 from htcondor_exporter.formats.codes import ASKED_FOR_HOLD_CODES
-from htcondor_exporter.formats.message import JOB, Concern, Message, Wording
+from htcondor_exporter.formats.message import JOB, LONGER_THAN_A_RESTART, Concern, Message, Wording
 
 _GOING_INTO_HOLD = rf"Job {JOB} going into Hold state \(code "
 _CODES = r"(?P<code>\d{1,10}),(?P<subcode>-?\d{1,10})"
@@ -53,6 +53,25 @@ MESSAGES = (
         ),
         concern=Concern(
             "warning", "Check the space under SPOOL, and that root may change the owner of files there."
+        ),
+    ),
+    Message(
+        "queue_change_refused",
+        "The schedd refused a submission or an edit, because of who asked for it.",
+        Wording(
+            "Set(?:Attribute|EffectiveOwner) security violation: ",
+            "SetEffectiveOwner security violation: attempting to set owner to dis-allowed value mira",
+        ),
+        Wording(
+            r"NewCluster\(\): rejecting attempt by disabled user (?P<user>\S{1,300})",
+            "NewCluster(): rejecting attempt by disabled user mira@example.org to submit a job. left",
+        ),
+        logs=("SchedLog",),
+        concern=Concern(
+            "notice",
+            "A service that submits for others must be among the QUEUE_SUPER_USERS, and the owner must match "
+            "QUEUE_SUPER_USER_MAY_IMPERSONATE. condor_qusers shows who is disabled.",
+            warning_after=LONGER_THAN_A_RESTART,
         ),
     ),
     Message(

@@ -71,6 +71,20 @@ MESSAGES = (
         ),
     ),
     Message(
+        "draining_failed",
+        "The defrag daemon could not find or drain machines.",
+        Wording(
+            "(?:Failed to send request to drain |Unable to cancel draining on |Couldn't fetch startd ads)",
+            "Failed to send request to drain slot1@node07: Failed to start DRAIN_JOBS command",
+        ),
+        logs=("DefragLog",),
+        concern=Concern(
+            "notice",
+            "While this goes on, no room is made for large jobs. The startds must allow the defrag daemon "
+            "ADMINISTRATOR access.",
+        ),
+    ),
+    Message(
         "rank_unusable",
         "A rank expression of the negotiator gives no number.",
         Wording(

@@ -154,6 +154,19 @@ MESSAGES = (
         ),
     ),
     Message(
+        "reverse_connection_failed",
+        "A daemon behind a firewall could not be reached through its broker.",
+        Wording(
+            "CCBClient: no more CCB servers to try ",
+            "CCBClient: no more CCB servers to try for requesting reversed connection to startd; giving up.",
+        ),
+        concern=Concern(
+            "notice",
+            "Glideins that have just ended cause a few. If no job starts, see whether the execute points can "
+            "connect to this machine.",
+        ),
+    ),
+    Message(
         "network_timeout",
         "A peer did not answer in time.",
         Wording(
@@ -178,6 +191,10 @@ MESSAGES = (
         Wording(
             "SharedPortServer:(?: server was busy,)? failed to connect ",
             "SharedPortServer: server was busy, failed to connect to collector as requested by <192.0.2.7>: ",
+        ),
+        Wording(
+            "(?:ERROR: SharedPortClient: |SharedPortClient: failed to pass socket )",
+            "SharedPortClient: failed to pass socket to schedd_812_4c8a: Connection reset by peer",
         ),
         logs=("SharedPortLog",),
         concern=Concern(
@@ -206,6 +223,10 @@ MESSAGES = (
         Wording(
             r"condor_(?:read|write)\(\)(?: failed: |: Socket closed)",
             "condor_read() failed: recv(fd=9) returned -1, errno = 104 Connection reset by peer",
+        ),
+        Wording(
+            "WARNING: failed to connect to queue manager ",
+            "WARNING: failed to connect to queue manager (SECMAN:2007:Failed to read resume session)",
         ),
         Wording(
             "DaemonCore: Can't receive command request from ",

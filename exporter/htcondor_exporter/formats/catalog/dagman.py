@@ -60,7 +60,7 @@ MESSAGES = (
         "dag_node_released",
         "A node's job was released or removed.",
         Wording(
-            rf"Event: ULOG_JOB_(?:RELEASED|ABORTED) for (?:HT|)Condor (?:Node|Job) {_NODE} ",
+            rf"Event: ULOG_JOB_(?P<how>RELEASED|ABORTED) for (?:HT|)Condor (?:Node|Job) {_NODE} ",
             "Event: ULOG_JOB_RELEASED for HTCondor Node fit (12.0.0) {02/23/26 10:02:51}",
         ),
     ),
@@ -73,6 +73,18 @@ MESSAGES = (
             "ERROR: submit attempt failed, errno=2 No such file or directory",
         ),
     ),
+    _message(
+        "dag_node_submitted",
+        "A node's job was submitted.",
+        Wording(r"assigned (?:HT|)Condor ID ", "\tassigned HTCondor ID (12.0.0)"),
+    ),
+    _message(
+        "dag_named",
+        "A line that gives the name of the DAG's file.",
+        Wording("DAG Input file is (?P<dag>.{1,1000})", "DAG Input file is a.dag"),
+        Wording(r"Wrote metrics file (?P<dag>.{1,1000})\.metrics", "Wrote metrics file a.dag.metrics."),
+    ),
+    _message("dag_aborting", "DAGMan gives up.", Wording(r"Aborting DAG\.\.\.", "Aborting DAG...")),
     _message(
         "dag_error",
         "An error that may end the DAG, or the error of a node in a list.",

@@ -18,7 +18,8 @@ MESSAGES = (
             "stat() failed on execute path (/scratch/condor), errno: 2 (No such file or directory)",
         ),
         Wording(
-            "(?:Failed to setup LVM filesystem for job|ERROR: Underlying thin pool is out of space)",
+            "(?:Failed to setup LVM filesystem for job|ERROR: Underlying thin pool is out of space"
+            "|WARNING: Thin pool used by startd )",
             "Failed to setup LVM filesystem for job: no space left in the volume group",
         ),
         logs=_STARTD + _STARTER,
@@ -75,6 +76,18 @@ MESSAGES = (
             "Errno 2 for a file that exists means a missing interpreter, or Windows line ends in a script. "
             "Without file transfer, the job's files must be on a shared file system.",
             headline="A starter could not run {path}",
+        ),
+    ),
+    Message(
+        "shadow_lost",
+        "A starter ended its job, since the shadow did not come back in time.",
+        Wording(
+            r"No reconnect from shadow for \d+ seconds",
+            "No reconnect from shadow for 2400 seconds, aborting job execution!",
+        ),
+        logs=_STARTER,
+        concern=Concern(
+            "job", "The access point, or the network to it, was away for longer than the job's lease."
         ),
     ),
     Message(
@@ -160,7 +173,8 @@ MESSAGES = (
         "The startd refused a claim or a job, often because the slot had changed since the match.",
         Wording(
             "(?:Request to claim resource refused|Request to create dslot resource refused"
-            "|activate_claim refused|Error: can't find resource with ClaimId)",
+            "|activate_claim refused|Error: can't find resource with ClaimId|Invalid ClaimId from negotiator"
+            "|Incomplete ACTIVATE command|[Gg]ot ACTIVATE(?:_CLAIM|) while )",
             "Request to claim resource refused.",
         ),
         logs=_STARTD,

@@ -3,6 +3,7 @@
 import re
 
 _ADVICE = {
+    "Error from ": "The error is the starter's. Read StarterLog on the machine that it names.",
     "Can't get lock on|Failed to get lock on": (
         "Another copy of this daemon is running. Stop it, or give this one a LOCK folder of its own."
     ),
@@ -16,6 +17,7 @@ _ADVICE = {
         "EXECUTE must name a folder that exists and belongs to the condor user."
     ),
     "Ran out of system resources": "The SLOT_TYPE_ settings ask for more than the machine has.",
+    r"errno(?: =|) 13\b|Permission denied": "The daemon may not use the file that the error names.",
     "corrupt log record|failed to open log .*job_queue": (
         "The queue's file is damaged or cannot be read, often after a full disk. Keep a copy of SPOOL before "
         "you mend it."
@@ -31,7 +33,6 @@ _ADVICE = {
         "The daemon must be able to write in DAEMON_SOCKET_DIR, whose path must be short."
     ),
     "Can no longer talk to condor_starter": "The execute point restarted, or the network to it failed.",
-    "Error from ": "The error is the starter's. Read StarterLog on the machine that it names.",
     "Gahp Server|Failed to connect to schedd": "The grid manager lost a program that it needs, and restarts.",
     "Assertion ERROR": "This is a fault in HTCondor. Upgrade, or report it with the lines before it.",
 }

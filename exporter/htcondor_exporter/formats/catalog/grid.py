@@ -91,6 +91,7 @@ MESSAGES = (
             r"|GAHP command '\w+' failed|Gahp Server \(pid=\d+\) (?:died|exited with status [1-9]))",
             "Failed to read GAHP server version",
         ),
+        Wording(r"[A-Z]\w{1,20}_GAHP not defined", "EC2_GAHP not defined!"),
         logs=_GRID_MANAGER,
         concern=Concern(
             "warning", "Check the *_GAHP settings. For a remote batch system, try the SSH login by hand."

@@ -244,8 +244,19 @@ MESSAGES = (
     ),
     Message(
         "reconnect",
-        "A shadow tried to reach its running job again.",
+        "A shadow could not reach its running job again, so the job must start over.",
         Wording("Reconnect FAILED: ", "Reconnect FAILED: Job disconnected too long", detail="failed"),
+        logs=("ShadowLog",),
+        concern=Concern(
+            "job",
+            "An expired lease means that the machine or the network was away for too long. A job that was "
+            "not found means that its starter had ended.",
+            headline="Job {job} was lost while it ran",
+        ),
+    ),
+    Message(
+        "reconnect",
+        "A shadow reached its running job again.",
         Wording("Reconnect SUCCESS: ", "Reconnect SUCCESS: connection re-established", detail="success"),
         logs=("ShadowLog",),
     ),

@@ -27,6 +27,19 @@ MESSAGES = (
         Wording(
             "Unable to parse submit requirement ", "Unable to parse submit requirement MinMemory, ignoring."
         ),
+        Wording(
+            r"JOB_TRANSFORM_\w{1,100} (?:not defined|macro (?:stream malformed|appears to be))",
+            "JOB_TRANSFORM_Accounting macro stream malformed, ignoring. (err=-1) no such command",
+        ),
+        Wording(r"Submit requirement \S+ not defined", "Submit requirement MinMemory not defined, ignoring."),
+        Wording(
+            "(?:CURB_MATCHMAKING|TransferQueueUserExpr) is set to an invalid expression",
+            "CURB_MATCHMAKING is set to an invalid expression: RecentDaemonCoreDutyCycle >",
+        ),
+        Wording(
+            "group quotas: WARNING: ignoring group name ",
+            "group quotas: WARNING: ignoring group name physics.cms with missing parent physics",
+        ),
         concern=Concern(
             "warning",
             "Correct the setting, and run condor_reconfig. A string needs quotes around it.",
@@ -57,8 +70,35 @@ MESSAGES = (
         "ha_lock_failed",
         "The master could not use the lock that decides which machine runs a daemon.",
         Wording(r"(?:HA Lock creation failed|[A-Z]\w{1,40}+: HA lock error)", "SCHEDD: HA lock error"),
+        Wording(
+            r"[A-Z]\w{1,40}+: HA poll detected broken lock", "SCHEDD: HA poll detected broken lock: stop"
+        ),
         logs=("MasterLog",),
         concern=Concern("critical", "See whether the folder in HA_LOCK_URL is mounted and can be written."),
+    ),
+    Message(
+        "clock_jumped",
+        "The system clock jumped, and the master restarted all daemons.",
+        Wording(
+            r"The system clock jumped -?\d+ seconds unexpectedly",
+            "The system clock jumped 3600 seconds unexpectedly. Restarting all daemons",
+        ),
+        logs=("MasterLog",),
+        concern=Concern(
+            "warning",
+            "The machine was suspended, or its clock was set. Have it set before HTCondor starts.",
+            commands=("timedatectl",),
+        ),
+    ),
+    Message(
+        "shutdown_timed_out",
+        "A daemon did not stop in time, and was made to.",
+        Wording(
+            r"Timeout for (?:fast|graceful) shutdown has expired for (?P<daemon>\w{1,40})",
+            "Timeout for graceful shutdown has expired for STARTD.",
+        ),
+        logs=("MasterLog",),
+        concern=Concern("notice", "The last lines of its log show what it was waiting for."),
     ),
     Message(
         "bind_failed",
@@ -107,6 +147,10 @@ MESSAGES = (
             "ERROR: (?:Attempt to initialize user_priv with root|Could not locate valid credential|Uid for )",
             "ERROR: Attempt to initialize user_priv with root privileges rejected",
         ),
+        Wording(
+            r"User (?P<user>[^\s@]{1,100})\S{0,300} has (?:no OS user|OS user \S+ which is not a valid)",
+            "User mira@example.org has no OS user, aborting transaction",
+        ),
         concern=Concern(
             "warning",
             "The account must exist on this machine, and must not be root. Check the directory service, "
@@ -136,6 +180,10 @@ MESSAGES = (
         Wording(
             "(?:check_creds: ERROR: |OAUTH store cred ERROR|CREDS: failed to read securely|CREDMON: ERROR)",
             "check_creds: ERROR: BOX_CLIENT_ID not configured for service box",
+        ),
+        Wording(
+            "check_creds: failed to write secure temp file ",
+            "check_creds: failed to write secure temp file /var/lib/condor/oauth_credentials/key",
         ),
         Wording(r"failed to signal \w+ credmon", "failed to signal OAuth credmon: pid=812 err=3"),
         concern=Concern(

@@ -6,7 +6,10 @@ from htcondor_exporter.formats.message import Message, Wording
 
 ERROR_WORDS = (
     r"(?:E(?:RROR|rror)|error|F(?:AIL(?:ED|URE)|ail(?:ed|ure)|ATAL|atal)|fa(?:il(?:ed|ure|ing)|tal)"
-    r"|Can't|can't|Cannot|cannot|Could(?: not|n't)|could(?: not|n't)|Unable|unable|DENIED for|denied|died)"
+    r"|Can't|can't|Cannot|cannot|Could(?: not|n't)|could(?: not|n't)|Unable|unable|DENIED for|denied|died"
+    r"|[Ii]nvalid|[Ii]llegal|[Mm]alformed|corrupt(?:ed|)|[Tt]imed out|[Aa]borting|giving up|[Cc]an not"
+    r"|[Uu]nexpected(?:ly|)|refusing|[Rr]ejecting|[Pp]roblems?|violation|not authorized"
+    r"|[Oo]ut of (?:memory|space)|No space left|did not exit successfully)"
 )
 _NOT_IN_A_NAME = r"(?![-\w/@=\[]|\.\w)"
 
@@ -31,6 +34,11 @@ _HARMLESS = (
     "SECMAN: SetSession(?:Expiration|LingerFlag) failed to find session",
     "Error evaluating machine rank expression",
     "Failed to cancel deactivate reply timer ",
+    r"'\S*(?:apptainer|singularity|docker|java) [^']*' did not exit successfully",
+    "HibernationSupportedStates invalid ",
+    r"Warning for node \S+ unexpected _gotEvents",
+    "(?:Default|All)Reaper unexpectedly called ",
+    "(?:Fetched|Preempting) claim doesn't have sufficient rank",
     "Warning: failed to get attribute ",
     "(?:Done +Pre +Queued|Route Name  )",
     "Permission denied error during DISCARD_SESSION_KEYRING",
@@ -74,8 +82,10 @@ _ECHOES = (
     "(?:activateClaim failure analysis|Partitionable slot can't be split|Failed to build new resource)",
     "(?:WriteUserLog::initialize: failed to open|Unable to log ULOG_|ERROR: exec_starter returned)",
     r"(?:Job|Node) submit (?:try \d+/\d+ |)failed",
-    "Shortcutting node ",
+    "(?:Shortcutting node |Aborting CA_[A-Z_]+)",
     "SSL Auth: Error (?:initializing|creating)",
+    r"(?:Aborting O[sS]Proc::StartJob\.|\(Your system network settings )",
+    "(?:LocalClient: error sending|ProcFamilyClient: failed to (?:start|read)|error writing to named pipe)",
 )
 _QUIET = "|".join((*_HARMLESS, *_USERS_TEXT, *_ECHOES))
 

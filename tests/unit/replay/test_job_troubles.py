@@ -1,0 +1,75 @@
+"""Which stories in a user log are trouble."""
+
+import time
+
+import pytest
+
+SUBMIT = "000", "Job submitted from host: <192.0.2.10:9618>"
+EXECUTE = "001", "Job executing on host: <192.0.2.20:9618?alias=node07>"
+EVICTED = "004", "Job was evicted.\n\t(0) CPU times"
+REQUEUED = (
+    "004",
+    "Job was evicted.\n\t(0) Job terminated and was requeued\n\t(1) Normal termination (return value 85)",
+)
+SUCCESS = "005", "Job terminated.\n\t(1) Normal termination (return value 0)"
+FAILURE = "005", "Job terminated.\n\t(1) Normal termination (return value 2)"
+REMOVED = "009", "Job was aborted.\n\tvia condor_rm (by user mira)"
+OWN_HOLD = "012", "Job was held.\n\tvia condor_hold (by user mira)\n\tCode 1 Subcode 0"
+
+
+def killed(signal):
+    return "005", f"Job terminated.\n\t(0) Abnormal termination (signal {signal})"
+
+
+def record(job, event, seconds):
+    stamp = time.strftime("%F %T", time.gmtime(1_790_000_000 + seconds))
+    return f"{event[0]} ({job}.000) {stamp} {event[1]}\n...\n"
+
+
+@pytest.fixture
+def judged(verdict, write):
+    def run(*stories, seconds_apart=60):
+        """Each story is the events of one job of a cluster, after its submission."""
+        events = [(job, SUBMIT) for job in range(len(stories))]
+        events += [(job, event) for job, story in enumerate(stories) for event in story]
+        records = (record(f"041.{job:03}", e, at * seconds_apart) for at, (job, e) in enumerate(events))
+        return verdict(write("job.log", "".join(records)))
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "story", [[EXECUTE, EVICTED, EXECUTE, SUCCESS], [EXECUTE, REMOVED], [OWN_HOLD], [REMOVED]]
+)
+def test_an_eviction_or_a_user_s_own_doing_is_no_finding(judged, story):
+    assert judged(story).findings == []
+
+
+@pytest.mark.parametrize(("failures", "expected"), [(1, "healthy"), (6, "trouble")])
+def test_failures_are_trouble_when_they_are_most_of_a_cluster(judged, failures, expected):
+    found = judged(*[[EXECUTE, FAILURE]] * failures, *[[EXECUTE, SUCCESS]] * (8 - failures))
+    assert (found.verdict, [case["count"] for case in found.of("jobs_failed")]) == (expected, [failures])
+
+
+@pytest.mark.parametrize(("signal", "words"), [(9, "lack of memory"), (11, "itself crashed")])
+def test_the_advice_suits_the_signal(judged, signal, words):
+    (group,) = judged([EXECUTE, killed(signal)]).findings
+    assert words in group["advice"]
+
+
+def test_a_job_that_fails_at_once_and_is_requeued_loops_but_one_that_checkpoints_does_not(judged):
+    story = [EXECUTE, REQUEUED] * 4
+    assert [case["count"] for case in judged(story).of("job_looping")] == [4]
+    assert judged(story, seconds_apart=3600).findings == []
+
+
+@pytest.mark.parametrize(("hours", "expected"), [(1, "healthy"), (30, "trouble")])
+def test_a_cluster_that_never_starts_is_trouble_after_a_day(verdict, write, hours, expected):
+    records = (
+        record("041.000", SUBMIT, 0),
+        record("042.000", SUBMIT, 0),
+        record("042.000", EXECUTE, hours * 3600),
+    )
+    found = verdict(write("job.log", "".join(records)))
+    waiting = [case["fields"]["cluster"] for case in found.of("jobs_not_started")]
+    assert (found.verdict, waiting) == (expected, ["41"])
