@@ -37,13 +37,18 @@ _SYSLOG_ALONE = re.compile(rf"(?P<kept>{_SYSLOG_TIME} )(?=\S+ (?i:condor|htcondo
 _STARTS_AN_EVENT = re.compile(r"\d{3} \(\d+\.\d+\.\d+\) \d")
 _FILE_HEADING = re.compile(r"^==> (?P<origin>.+) <==$", re.MULTILINE)  # head and tail of several files
 
-_LINES_TRIED = 200
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+_COPIED_FROM_A_SCREEN = re.compile(rf"\A{_COLOUR.pattern}|^[\d/:.() -]*\xa0", re.MULTILINE)
+
+_LINES_TRIED, _LENGTH_TRIED = 200, 1 << 14
 _LINES_OF_A_RECORD = 20
 _MOST_LAYERS = 3
 _MOST_ORIGINS = 200
 _WIDTHS = range(60, 101)
 _TERMINAL_WIDTH, _FULL_LINES_OF_A_CUT = 80, 3
-_NEVER_A_CONTINUATION = re.compile(rf"{_RECORD_START}|\s|$|\.\.\.|Caught signal|Stack dump|\*\*\*|\[\.\.\.")
+_NEVER_A_CONTINUATION = re.compile(
+    rf"{_RECORD_START}|\s|$|\.\.\.|Caught signal|Stack dump|\S+\[0x[\da-f]+\]$|\*\*\*|\[\.\.\."
+)
 # What is read of these two events must be there: a hold's codes, and the way in which a job ended.
 _UNCLOSED_EVENT = re.compile(
     r"\s*(?:012 \(\d(?s:.*)\n\s*Code \d+ Subcode -?\d|005 \(\d.*\n\s*\(\d\) \w+ termination \([\w -]+\)"
@@ -51,6 +56,17 @@ _UNCLOSED_EVENT = re.compile(
 )
 # An event that ends inside a line was cut by a full disk or a partial copy, and stays unread.
 _END_OF_A_LINE = re.compile(r"(?:[\n)>]|Subcode -?\d+|By Job|rescheduling job)\Z")
+
+
+def as_plain_text(file: SavedFile, head: str, scratch: Scratch) -> list[SavedFile] | None:
+    """A copy without a terminal's colours and a web page's no-break spaces; `None` if it shows neither."""
+    # Within a message they are a user's text.
+    if not _COPIED_FROM_A_SCREEN.search(head[:_LENGTH_TRIED]):
+        return None
+    lines = (_COLOUR.sub("", line).replace("\xa0", " ") for line in _lines(file))
+    copy = scratch.save(file.name, (f"{line}\n".encode() for line in lines), file.modified)
+    copy.origin, copy.error = file.origin, file.error
+    return [copy]
 
 
 def split_at_headings(file: SavedFile, head: str, scratch: Scratch) -> list[SavedFile] | None:

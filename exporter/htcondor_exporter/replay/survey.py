@@ -17,7 +17,7 @@ from htcondor_exporter.replay.duplicate_jobs import EndedJobs
 from htcondor_exporter.replay.file_kinds import UNKNOWN_LOG, Log, head_of, identify, is_whole
 from htcondor_exporter.replay.inventory import Inventory, Remark, counted
 from htcondor_exporter.replay.opening import SavedFile, Scratch, find_files
-from htcondor_exporter.replay.pasted import mended, split_at_headings, without_prefixes
+from htcondor_exporter.replay.pasted import as_plain_text, mended, split_at_headings, without_prefixes
 from htcondor_exporter.replay.saved_log import EVENT_KINDS, SavedLog, plausible
 from htcondor_exporter.replay.saved_pool import QueriesOf, SavedPool
 from htcondor_exporter.replay.snapshots import Snapshots
@@ -100,7 +100,9 @@ def _as_written(
             if file.error:
                 account.warn(file.name, f"could not be unpacked to its end: {file.error}")
         elif depth < _MOST_WRAPPINGS and (
-            parts := split_at_headings(file, head, scratch) or without_prefixes(file, head, scratch)
+            parts := as_plain_text(file, head, scratch)
+            or split_at_headings(file, head, scratch)
+            or without_prefixes(file, head, scratch)
         ):
             yield from _as_written(parts, scratch, account, depth + 1)
         elif is_whole(head) and not file.error and (copy := mended(file, head, scratch)):

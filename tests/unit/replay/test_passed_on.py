@@ -31,6 +31,7 @@ def denials(found):
         *("cm-1  | ", "[pod/cm-0/collector] ", "2026-03-02T04:00:00.123456789Z stdout F "),
         *("/var/log/condor/CollectorLog:", "/var/log/condor/CollectorLog:17:", "17:", "    17\t"),
         *("> ", "> > ", "    ", "# ", "// ", "> cm-1  | "),
+        *("\x1b[36mcm-1  |\x1b[0m ", "\x1b[35m\x1b[KCollectorLog\x1b[m\x1b[K\x1b[36m\x1b[K:\x1b[m\x1b[K"),
     ],
 )
 def test_a_prefix_on_each_line(verdict, write, prefix):
@@ -46,9 +47,19 @@ def test_lines_that_a_mail_program_wrapped(verdict, write, width, quote):
     assert denials(verdict(write("mail.txt", text(lines)))) == [("192.0.2.61", 3)]
 
 
+def test_the_no_break_spaces_of_a_web_page(verdict, write):
+    copied = text(COLLECTOR_LOG).replace(" ", "\xa0")
+    assert denials(verdict(write("archive.txt", copied))) == [("192.0.2.61", 3)]
+
+
 def test_lines_that_a_terminal_cut(verdict, write):
     lines = (line[start : start + 80] for line in COLLECTOR_LOG for start in range(0, len(line), 80))
     assert denials(verdict(write("screen.txt", text(lines)))) == [("192.0.2.61", 3)]
+
+
+def test_the_frames_of_a_stack_are_no_wrapped_line(verdict, cases):
+    (dump,) = verdict(cases / "schedd-crash-loop/SchedLog").of("stack_dump")
+    assert dump["fields"]["reason"].endswith("frames)")
 
 
 def test_the_output_of_tail_on_several_logs(verdict, write):

@@ -13,13 +13,14 @@ from htcondor_exporter.sources.files.needs import Batch, FileKind, FileSpec, His
 
 EVENTS = Counter(
     "htcondor_job_events_total",
-    "Records of the global event log, or of the user logs that were named. Absent where there is neither.",
+    "Records of the global event log, or of the user logs that were named, such as `submit`, `execute`, "
+    "`evicted`, `terminated`, `aborted` and `held`. Absent where there is neither.",
     ("schedd", "event"),
 )
 TERMINATIONS = Counter(
     "htcondor_job_terminations_total",
     "Jobs that ran to their end: from the global event log, else from the history file, else from user logs. "
-    "A removed job is none.",
+    "The outcome is `success`, `exit_nonzero` or `signal`. A removed job is none.",
     ("schedd", "outcome"),
 )
 HOLDS = Counter(

@@ -50,7 +50,8 @@ DETAILS = Counter(
 )
 DAEMON_EXITS = Counter(
     "htcondor_daemon_exits_total",
-    "Exits of the master's daemons, from MasterLog. Every cause but `clean` is a crash.",
+    "Exits of the master's daemons, from MasterLog. Every cause but `clean` (status 0 or 99) is a crash: "
+    "`exception` (4), `log_unwritable` (44), any other `status`, `signal` or `hung`.",
     ("daemon", "cause"),
 )
 RESTARTS = Counter(
