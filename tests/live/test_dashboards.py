@@ -32,6 +32,7 @@ NO_CANARY, NO_GPU = "the canary is off by default", "the pool has no GPU"
 EMPTY = {
     ("pool", "GPUs in use"): NO_GPU,
     ("capacity", "GPUs in use"): NO_GPU,
+    ("capacity", "Largest users of GPUs"): NO_GPU,
     **{
         ("hours", title): NO_GPU
         for title in ("GPU used", "Unused GPUs", "GPU jobs: median wait", "GPU jobs: 9 in 10 within")

@@ -51,6 +51,7 @@ def check_totals(version, pools, scraping):
             expect(shown("Core-hours", name), END, [({}, 4)]),
             expect(shown("Wasted: users can mend", name), END, [({}, 0.25)]),
             expect(shown("Users behind the most waste", name), END, [({"pool": name, "user": "bob"}, 1)]),
+            expect(shown("Users behind the most waste", name, 1), END, [({"pool": name, "user": "bob"}, 1)]),
         ]
     check_rules(version, pools, checks, step=60, rule_files=HOURS_RULES, scraping=scraping)
 
@@ -71,4 +72,22 @@ def test_time_in_which_runs_were_not_counted_is_shown():
     pools["old"].set("ap", "source_up", unreadable, source="epoch_history", target="epoch_history")
     shares = {"new": 1, "down": 0.5, "off": 0.5, "old": 0.5}
     checks = [expect(shown("Time recorded", name), END, [({}, share)]) for name, share in shares.items()]
-    check_rules(NEWEST, pools, checks, step=60, rule_files=HOURS_RULES)
+    for scraping in (PLAIN, Scraping(interval=60, listed_twice=True, relabelled_at=720)):
+        check_rules(NEWEST, pools, checks, step=60, rule_files=HOURS_RULES, scraping=scraping)
+
+
+@pytest.mark.parametrize("scraping", [PLAIN, Scraping(interval=60, listed_twice=True, relabelled_at=720)])
+def test_unused_cores_include_a_user_who_used_none(scraping):
+    pool = Timeline(nodes=0)
+    count(pool, "ap", before=0)
+    for user, used in (("alice", 3), ("bob", 0), ("carol", 4)):
+        for side, hours in (("used", used), ("allocated", 4)):
+            pool.set(
+                "ap", f"user_run_cpu_{side}_seconds_total", turns(0, hours * HOUR, 600), **SCHEDD, user=user
+            )
+    checks = [
+        expect(shown("Unused cores", ""), END, [({"user": "alice"}, 1), ({"user": "bob"}, 4)]),
+        expect(shown("Unused cores", "", 1), END, [({"user": "alice"}, 0.75), ({"user": "bob"}, 0)]),
+        expect(shown("CPU used", ""), END, [({}, 7 / 12)]),
+    ]
+    check_rules(NEWEST, {"": pool}, checks, step=60, rule_files=HOURS_RULES, scraping=scraping)

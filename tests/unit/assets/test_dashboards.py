@@ -71,6 +71,7 @@ def labels(node, check=True):
             promql.MatrixSelector(vector_selector=inner)
             | promql.ParenExpr(expr=inner)
             | promql.SubqueryExpr(expr=inner)
+            | promql.UnaryExpr(expr=inner)
         ):
             return labels(inner, check)
         case promql.AggregateExpr():
@@ -106,6 +107,10 @@ def is_cut_down(node, instant):
     match node:
         case promql.AggregateExpr() if str(node.op) in ("topk", "bottomk"):
             return instant or "@ end()" in str(node)
+        case promql.AggregateExpr():
+            return is_cut_down(node.expr, instant)
+        case promql.BinaryExpr() if str(node.op) in "-*/" and not node.modifier:
+            return is_cut_down(node.lhs, instant) or is_cut_down(node.rhs, instant)
         case promql.BinaryExpr() if str(node.op) == "and":
             return is_cut_down(node.rhs, instant)
         case promql.BinaryExpr() if str(node.op) == "or":

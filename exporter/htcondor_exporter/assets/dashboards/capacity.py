@@ -120,15 +120,20 @@ _WHO: Lines = [
             Column("GPU-hours", _total("group:gpu_hours", _BY_GROUP)),
             empty=_UNRECORDED,
         ).height(8),
+    ],
+    [
         table(
-            "Largest users",
+            title,
             "One user with most of the hours is worth a talk about efficiency.",
             ["user"],
-            Column("Core-hours", _total("user:core_hours", "pool, user")),
-            Column("GPU-hours", _total("user:gpu_hours", "pool, user")),
+            Column(heading, _total(f"user:{resource}_hours", "pool, user")),
             links={"user": link("users", user="user")},
             empty=_UNRECORDED,
-        ),
+        ).height(8)
+        for title, heading, resource in (
+            ("Largest users", "Core-hours", "core"),
+            ("Largest users of GPUs", "GPU-hours", "gpu"),
+        )
     ],
 ]
 

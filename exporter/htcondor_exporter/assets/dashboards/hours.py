@@ -6,7 +6,16 @@ from grafana_foundation_sdk.models.common import GraphDrawStyle
 from grafana_foundation_sdk.models.dashboard import Dashboard, DynamicConfigValue
 
 from htcondor_exporter.assets.dashboards.board import Lines, board
-from htcondor_exporter.assets.dashboards.panels import Column, Limits, Panel, graph, link, stat, table
+from htcondor_exporter.assets.dashboards.panels import (
+    FIRST_COLUMN,
+    Column,
+    Limits,
+    Panel,
+    graph,
+    link,
+    stat,
+    table,
+)
 from htcondor_exporter.assets.dashboards.promql import SCHEDD, of_pool, of_schedds, recorded, zero_if
 from htcondor_exporter.assets.dashboards.site import Site
 from htcondor_exporter.formats.vacate_codes import SITES_WASTE, USERS_WASTE, WASTE, RunOutcome
@@ -56,11 +65,11 @@ def _sides(resource: str, by: str) -> tuple[str, str]:
     """Used and given. A user who used nothing has no sample of that."""
     unit = "byte_seconds" if resource == "memory" else "seconds"
     used, given = (_total(f"user_run_{resource}_{side}_{unit}", by) for side in ("used", "allocated"))
-    return f"({used} or 0 * {given})", given
+    return used, given
 
 
-def _used_share(resource: str, by: str = "") -> str:
-    return "{} / {}".format(*_sides(resource, by))
+def _used_share(resource: str) -> str:
+    return "({} or vector(0)) / {}".format(*_sides(resource, ""))
 
 
 def _wait(rank: float, by: str = "", *matchers: str, over: str = _RANGE) -> str:
@@ -83,12 +92,14 @@ def _bars_by_outcome(title: str, description: str, stem: str) -> Panel:
 
 def _unused(title: str, description: str, resource: str, heading: str, unit_size: int = 1) -> Panel:
     used, given = _sides(resource, _BY_USER)
+    # Unlike a difference, this keeps a user who used nothing, and still reads each series once.
+    unused = f'sum by ({_BY_USER}) (label_replace({given}, "given", "yes", "", "") or -{used})'
     return table(
         title,
         description,
         ["user"],
-        Column(heading, f"({given} - {used}) / {_HOUR * unit_size} > 0"),
-        Column("Used", _used_share(resource, _BY_USER), "percentunit"),
+        Column(heading, f"{unused} / {_HOUR * unit_size} > 0"),
+        Column("Used", f"1 - {FIRST_COLUMN} * {_HOUR * unit_size} / {given}", "percentunit"),
         links=_TO_THE_USER,
         empty="No run with a measured use left any unused, or none was seen",
     ).height(8)
@@ -164,8 +175,9 @@ _WHOSE: Lines = [
             "transfer. `htcondor-exporter report --user NAME` gives the detail, fit to send to that user.",
             ["user"],
             Column("Wasted", _hours("user_run_core", _BY_USER, _of(_NOT_THE_SITES))),
-            Column("Of their hours", _share("user_run_core", _NOT_THE_SITES, _BY_USER), "percentunit"),
-            Column("Core-hours", _hours("user_run_core", _BY_USER)),
+            Column(
+                "Of their hours", f"{FIRST_COLUMN} / ({_hours('user_run_core', _BY_USER)})", "percentunit"
+            ),
             Column("Evicted or lost", _hours("user_run_core", _BY_USER, _of(SITES_WASTE))),
             links=_TO_THE_USER,
             all_clear=("No user is known to have wasted an hour", _WAS_COUNTED),

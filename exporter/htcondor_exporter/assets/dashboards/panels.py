@@ -17,6 +17,8 @@ Panel = stats.Panel | timeseries.Panel | tables.Panel
 _P = TypeVar("_P", stats.Panel, timeseries.Panel, tables.Panel)
 
 DATASOURCE = kinds.DataSourceRef("prometheus", "${datasource}")
+FIRST_COLUMN = "<first column>"
+"""In a later column's query, the rows that the table shows. It spares reading a long range once more."""
 _ROWS = 20
 _WIDTHS = {
     "pool": 80,
@@ -163,7 +165,10 @@ def table(
         if ascending
         else f"topk({_ROWS}, max {by} ({first.query}))"
     )
-    queries = [rows, *(f"max {by} ({column.query}) and {rows}" for column in others)]
+    queries = [rows]
+    for column in others:
+        values_of_rows = f"max {by} ({column.query.replace(FIRST_COLUMN, rows)})"
+        queries.append(values_of_rows if FIRST_COLUMN in column.query else f"{values_of_rows} and {rows}")
     if all_clear:
         sentence, evidence = all_clear
         queries[0] += f' or on () label_replace({zero_if(evidence)}, "all_clear", "{sentence}", "", "")'
