@@ -21,7 +21,7 @@ from htcondor_exporter.sources.base import FixStep
 from htcondor_exporter.sources.files.source import FileSource
 
 _FOR_THE_INSPECTION = 1
-_LOGS_UNREAD = "The time ran out before the logs were read"
+_LOGS_UNREAD = "The check did not finish, so it cannot vouch for this host"
 _OUT_OF_TIME = FixStep(
     "Look for a frozen daemon or a hung mount. On a busy machine or in a large pool the time may only be too "
     "short: raise --check.timeout."
@@ -32,6 +32,7 @@ def check(options: RuntimeOptions, state_dir: Path, deadline: float) -> Status:
     """`deadline` is on the monotonic clock. Raises `TimeoutError` if no source could even be started."""
     started: Future[Exporter] = Future()
     membership: list[Problem] = []
+    logs_read = threading.Event()
     last_step = deadline - _FOR_THE_INSPECTION
 
     def one_round() -> None:
@@ -43,12 +44,13 @@ def check(options: RuntimeOptions, state_dir: Path, deadline: float) -> Status:
         with exporter.watch.hub.lock:
             files = [source for source in exporter.watch.sources if isinstance(source, FileSource)]
         look_back(exporter.watch.hub, files, options.timezone)
+        logs_read.set()
         membership.extend(membership_problems(exporter.watch, options.timeout, options.timezone))
 
     thread = threading.Thread(target=one_round, name="check", daemon=True)
     thread.start()
     thread.join(last_step - time.monotonic())
-    exporter, has_looked_back = started.result(timeout=0), not thread.is_alive()
+    exporter, has_looked_back = started.result(timeout=0), logs_read.is_set() and not thread.is_alive()
     with exporter.watch.hub.lock, closing(exporter):
         # A source that has just answered may have named others, which must show as not heard.
         exporter.watch.tend()

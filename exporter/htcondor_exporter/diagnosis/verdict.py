@@ -83,7 +83,9 @@ def live_groups(findings: Iterable[Finding], now: float) -> list[FindingGroup]:
             return (0, severity > Severity.NOTICE, finding.ended or finding.last or 0)
         going_on = finding.kind.lasting or now - (finding.last or now) < GOING_ON
         began = now if finding.first is None else finding.first
-        return (1, severity > Severity.NOTICE, going_on, severity, finding.kind.lasting, began)
+        # What has a runbook is more likely the cause than an error that came with it.
+        says_more = finding.kind.lasting, bool(finding.kind.alert)
+        return (1, severity > Severity.NOTICE, going_on, severity, *says_more, began)
 
     return _groups(findings, now, rank, live=True)
 

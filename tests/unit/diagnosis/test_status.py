@@ -1,9 +1,11 @@
 """The status of a large pool stays short, and a file's zone is told from its last line."""
 
 import gc
+import json
 import os
 import re
 import sys
+import time
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -11,7 +13,9 @@ import pytest
 
 from htcondor_exporter.cli.check import print_status
 from htcondor_exporter.cli.main import main
+from htcondor_exporter.diagnosis.check import check
 from htcondor_exporter.diagnosis.status import Health, Part, Problem, Status, Symptom
+from htcondor_exporter.settings.loading import load_settings
 from htcondor_exporter.sources.bindings.failures import START_HTCONDOR
 from htcondor_exporter.sources.files.needs import FileKind, FileSpec
 from htcondor_exporter.sources.files.sampling import sample_file
@@ -118,3 +122,38 @@ def test_a_mistake_in_the_command_is_named(arguments, complaint, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(arguments)
     assert complaint in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+def test_check_does_not_call_logs_healthy_that_it_could_not_read(tmp_path, monkeypatch):
+    def broken(*_):
+        raise OSError("Stale file handle")
+
+    def verdict():
+        settings = load_settings(None, {("htcondor", "log_dir"): str(tmp_path)})
+        status = check(settings.for_runtime(), tmp_path, time.monotonic() + 120)
+        return status.ok, status.verdict
+
+    monkeypatch.setenv("CONDOR_CONFIG", "ONLY_ENV")
+    (tmp_path / "SchedLog").write_text("07/01/26 12:00:00 (pid:7) Got SIGHUP.  Re-reading config files.\n")
+    assert verdict() == (True, "healthy")
+    monkeypatch.setattr("htcondor_exporter.diagnosis.check.look_back", broken)
+    assert verdict() == (True, "trouble")
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict", "exit_status"),
+    [
+        ("Got SIGHUP.  Re-reading config files.", "healthy", 0),
+        ('ERROR "Out of memory" at line 12 in file ./src/condor_schedd.V6/schedd.cpp', "trouble", 3),
+    ],
+)
+def test_replay_exits_3_on_trouble_only_when_asked(tmp_path, capsys, monkeypatch, line, verdict, exit_status):
+    monkeypatch.setenv("CONDOR_CONFIG", os.devnull)
+    (tmp_path / "SchedLog").write_text(f"07/01/26 12:00:00 (pid:7) {line}\n")
+    assert main(["replay", str(tmp_path), "--format=json"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["verdict"] == verdict
+    keys = {"kind", "severity", "active", "count", "first", "last", "fields", "place", "advice"}
+    assert [keys <= finding.keys() for finding in printed["findings"]] == [True] * bool(exit_status)
+    assert main(["replay", str(tmp_path), "--fail-on-trouble"]) == exit_status

@@ -152,3 +152,9 @@ def test_every_alert_that_a_finding_names_has_a_runbook():
     alerts = set(re.findall(r'alert="(HTCondor\w+)"', sources))
     assert len(alerts) > 10
     assert alerts <= set(re.findall(r"^## (\w+)$", (CHECKOUT / "docs/runbooks.md").read_text(), re.MULTILINE))
+
+
+def test_what_has_a_runbook_comes_before_a_later_error_that_has_none(findings):
+    findings.note(replace(CRASHED, name="known", alert="HTCondorDaemonCrashed"), 0)
+    findings.note(CRASHED, 1)
+    assert [group.kind for group in live_groups(findings, 2)] == ["known", "crashed"]
