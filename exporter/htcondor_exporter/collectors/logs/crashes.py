@@ -2,6 +2,8 @@
 
 from htcondor_exporter.model.findings import FindingKind, Severity
 
+_BEFORE_THE_RESTART = 'grep -B20 "STARTING UP" "$(condor_config_val {daemon}_LOG)" | tail -n 21'
+
 
 def _crash(name: str, summary: str, headline: str, advice: str, *commands: str) -> FindingKind:
     return FindingKind(
@@ -34,7 +36,8 @@ CRASHES = {
         "failed",
         "A daemon exited with an error status.",
         "The {daemon} exited with status {status}",
-        "Read the last lines of its log.",
+        "Read the last lines that it logged before it started again.",
+        _BEFORE_THE_RESTART,
     ),
     "signal": _crash(
         "died",
@@ -49,6 +52,7 @@ CRASHES = {
         "The master killed a daemon that no longer answered.",
         "The master killed the {daemon}, which no longer answered",
         "Its last lines before the silence show what it waited for: a hook, a disk or DNS.",
+        _BEFORE_THE_RESTART,
     ),
 }
 OWN_EXIT = _crash(
