@@ -4,7 +4,6 @@ import json
 from collections import Counter, defaultdict
 
 from lab.page import Page
-from lab.run_outcomes import Run
 
 SECONDS_A_RUN = 2
 """How far a run's length may lie from that in its event log."""
@@ -12,10 +11,6 @@ CORE_SECONDS = "htcondor_run_core_seconds_total"
 ONLY_RUNS = ("--collector.disable-defaults", "--collector.runs")
 
 _WEIGHTS = {"core": "cores", "gpu": "gpus"}
-
-
-def recorded_runs(folder):
-    return [Run(**run) for run in json.loads((folder / "truth.json").read_text())["runs"]]
 
 
 def runs_across_a_kill_and_a_rotation(outcomes, exporter):

@@ -147,6 +147,11 @@ def config(version):
     return CONFIG + ("CLAIM_WORKLIFE = 0" if version == NEWEST else "")
 
 
+def _starts_a_run(event):
+    number, _, text = event
+    return number == _EXECUTE or text.startswith("Started transferring input")
+
+
 class Outcomes:
     """Call `start`, `interrupt` and `rotate` in turn, and then read `runs`."""
 
@@ -231,15 +236,16 @@ class Outcomes:
         if name == "shadow_killed":
             # The log has no end of that run.
             executed = [number for number, *_ in events].index(_EXECUTE)
-            events.insert(executed + 1, ("007", self._shadow_killed_at, ""))
+            again = next(at for at in range(executed + 1, len(events)) if _starts_a_run(events[at]))
+            events.insert(again, ("007", self._shadow_killed_at, ""))
         # A busy schedd takes note of the last run's end a while after its event.
         noted = re.findall(
             rf"(?m)^(\d+) .* for job {re.escape(self._jobs[name])} ", self.pool.log("SchedLog")
         )
         events.append(("", max(int(noted[-1]), events[-1][1]), ""))
         moments, first = [moment for _, moment, _ in events], None
-        for last, (number, moment, text) in enumerate(events):
-            if first is None and (number == _EXECUTE or text.startswith("Started transferring input")):
+        for last, (number, moment, _) in enumerate(events):
+            if first is None and _starts_a_run(events[last]):
                 first = last
             elif number in _ENDS and first is not None:
                 executing = [

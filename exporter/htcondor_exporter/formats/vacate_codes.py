@@ -4,6 +4,7 @@ The codes are those of `HoldReasonCode`, and from 1000 on, those that return a j
 """
 
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from htcondor_exporter.formats.codes import hold_reason
@@ -57,6 +58,7 @@ _NAME_A_LIMIT = (21, 34)
 LIMITS_BY_SUBCODE = {101: "cpus", 102: "memory", 103: "time", 104: "disk"}
 
 
+@lru_cache(maxsize=256)
 def interruption(code: float, subcode: float | None = None) -> Interruption:
     """A code that is not known has the outcome `unknown`."""
     if code in _NAME_A_LIMIT and (limit := LIMITS_BY_SUBCODE.get(int(subcode or 0))):

@@ -1,9 +1,10 @@
 """Leaves out files that repeat another line for line: a `.gz` twin, an earlier copy, an excerpt."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, zip_longest
+from itertools import chain, dropwhile, zip_longest
 
 from htcondor_exporter.replay.inventory import Inventory
 from htcondor_exporter.replay.opening import line_lists
@@ -11,6 +12,8 @@ from htcondor_exporter.replay.saved_log import EVENT_KINDS, SavedLog
 
 _LEAST_OVERLAP = 3
 """In lines. A daemon may well end one file and start the next with the same line."""
+_BANNER = re.compile(rb"\n(\*\*\* .*)")
+_LONGEST_BANNER = 4096
 
 
 @dataclass
@@ -34,7 +37,7 @@ def without_copies(logs: Sequence[SavedLog], account: Inventory) -> list[SavedLo
         for log in group:
             by_landmark[log.landmark].append(log)
         for log in group:
-            found = {line for lines in line_lists(log.blocks()) for line in by_landmark.keys() & lines}
+            found = {line for lines in _possible_landmarks(log) for line in by_landmark.keys() & lines}
             for other in (other for landmark in sorted(found) for other in by_landmark[landmark]):
                 if other is not log and log not in copies and other not in copies:
                     _settle(log, other, copies, account)
@@ -43,6 +46,18 @@ def without_copies(logs: Sequence[SavedLog], account: Inventory) -> list[SavedLo
             original = copies[original]
         account.leave_out(copy.file.name, f"all of it is in {original.file.name}")
     return [log for log in logs if log not in copies]
+
+
+def _possible_landmarks(log: SavedLog) -> Iterator[list[bytes]]:
+    """Of a history only the banners, which spares splitting a hundred times as many lines."""
+    if not log.landmark.startswith(b"*** "):
+        yield from line_lists(log.blocks())
+        return
+    rest = b"\n"
+    for block in chain(log.blocks(), [b"\n"]):
+        whole_lines, newline, rest = (rest[:_LONGEST_BANNER] + block).rpartition(b"\n")
+        rest = newline + rest
+        yield _BANNER.findall(whole_lines)
 
 
 def _settle(log: SavedLog, other: SavedLog, copies: dict[SavedLog, SavedLog], account: Inventory) -> None:

@@ -93,8 +93,7 @@ def _print_json(report: Report) -> None:
         "total": _figures(report),
         "summary": report.summary,
     }
-    json.dump(head | {table.key: table.records() for table in report.tables}, sys.stdout, indent=2)
-    print()
+    print(json.dumps(head | {table.key: table.records() for table in report.tables}, indent=2))
 
 
 def _figures(report: Report) -> dict[str, float | None]:

@@ -60,8 +60,10 @@ def read_accounts(
         reader = readers[step.key]
         for batch in step.records.values():
             assert isinstance(batch, Batch)
+            timed, ended = None, 0.0
             for record, item in reader.read(batch):
-                ended = record.time or batch.time
+                if record is not timed:
+                    timed, ended = record, record.time or batch.time
                 if ended < since or (user and not _is_same_user(user, item.user)):
                     continue
                 if isinstance(item, EndedRun):

@@ -1,5 +1,7 @@
 """The runs collector, on the recordings of real pools and on model-written records."""
 
+import json
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from htcondor_exporter.collectors.runs.collector import Runs
 from htcondor_exporter.collectors.runs.endpoints import WINDOW
 from lab.feeding import Fed
+from lab.run_outcomes import SECRET
 from lab.run_records import START, download, epoch, record
 
 RECORDINGS = Path(__file__).parents[2] / "data" / "recordings"
@@ -31,6 +34,20 @@ def page_of(fed, *records, log="epoch_history"):
 def recorded(version, log):
     folder = RECORDINGS / f"run-outcomes-{version}"
     return "".join(path.read_text() for path in [*folder.glob(f"{log}.*"), folder / log])
+
+
+@pytest.mark.parametrize(("version", "log"), [("25.14", "epoch_history"), ("23.9", "history")])
+def test_a_recording_has_the_runs_and_transfers_that_were_caused(version, log):
+    text = recorded(version, log)
+    runs = json.loads((RECORDINGS / f"run-outcomes-{version}" / "truth.json").read_text())["runs"]
+    fed = Fed(Runs, int(text.rpartition("=")[2]))
+    page = page_of(fed, text, log=log)
+    assert above_zero(page, "htcondor_runs_total", "outcome") == Counter(run["outcome"] for run in runs)
+    assert page.sum("htcondor_transfer_bytes_total", protocol="lab") == 1000
+    assert page.sum("htcondor_transfers_total", protocol="cedar", direction="output", outcome="failure") == 1
+    used = page.by("htcondor_user_run_gpu_used_seconds_total", "user")
+    assert used["alice@pool.test"] > used["bob@pool.test"] == 0
+    assert SECRET not in page.text + str(fed.findings("transfers_failing")) + str(fed.hub.state())
 
 
 def test_a_restart_after_any_record_changes_nothing(fed):
