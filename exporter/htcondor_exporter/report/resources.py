@@ -145,7 +145,7 @@ def transfers(accounts: Accounts) -> Table:
         "Transfers",
         "The protocol cedar is HTCondor's own.",
         (
-            *(_DIRECTION, Column("protocol", "Protocol"), Column("files", "Files", Unit.COUNT)),
+            *(_DIRECTION, Column("protocol", "Protocol"), Column("files", "Files delivered", Unit.COUNT)),
             *(_FAILURES, Column("bytes", "Size", Unit.BYTES)),
         ),
         rows,

@@ -299,7 +299,7 @@ def _transfer_panels(site: Site) -> Lines:
                 "Transfers",
                 "The protocol cedar is HTCondor's own.",
                 ["direction", "protocol"],
-                Column("Files", f"{_total('transfers', by)} > 0"),
+                Column("Files tried", f"{_total('transfers', by)} > 0"),
                 Column("Failed", _total("transfers", by, 'outcome="failure"')),
                 Column("Size", _total("transfer_bytes", by), "bytes"),
                 all_clear=("No file was transferred", _WAS_COUNTED),
