@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from htcondor_exporter.formats.matchmaking.reasons import UNRUNNABLE
+from lab import NEWEST
 from lab.idle_jobs import SLEEPER, cases, follow_advice, started
 from lab.matchmaking import SCRIPTS, job_description, machines_config
 
@@ -18,6 +19,8 @@ NEGOTIATOR_CONSIDER_PREEMPTION = false
 SCHEDD_INTERVAL = 2
 UPDATE_INTERVAL = 2
 CLAIM_WORKLIFE = 0
+# Or the schedd would offer only the first 20, as the last test shows.
+MAX_CONCURRENT_UPLOADS_PER_USER = 0
 """
 
 
@@ -78,3 +81,26 @@ def test_the_negotiator_bears_out_each_reason_and_the_advice(version, seed, make
     for job in unrunnable | refused:
         follow_advice(pool, said[job])
     wait_until_started(pool, unrunnable | refused)
+
+
+def test_twenty_jobs_that_fit_nowhere_keep_their_owners_later_jobs_from_being_offered(
+    make_pool, make_exporter
+):
+    pool = make_pool(NEWEST, "NEGOTIATOR_INTERVAL = 2\nSCHEDD_INTERVAL = 2")
+    exporter = make_exporter(pool, "--collector.disable-defaults", "--collector.idle", interval="3s")
+    too_large = pool.submit(SLEEPER + "request_cpus = 64", 20)
+    (behind,) = pool.submit(SLEEPER)
+    (of_bob,) = pool.submit(SLEEPER, user="bob")
+    wait_until_started(pool, {of_bob})
+    wait_for_cycles(pool, 3)
+    assert started(pool) == {of_bob}
+
+    case = cases(exporter, [behind])[behind]
+    assert (case["reason"], case["jobs"]) == ("schedd_limit", 1)
+    assert f"Job {too_large[0]} is the first" in case["sentences"][0]
+    exporter.wait_for_value("htcondor_idle_jobs", 1, reason="schedd_limit")
+
+    with pool.frozen("negotiator"):
+        pool.run("condor_prio", "-p", 1, behind, user="alice")
+        assert cases(exporter, [behind])[behind]["reason"] == "can_start"
+    wait_until_started(pool, {behind})

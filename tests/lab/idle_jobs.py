@@ -19,7 +19,7 @@ SLEEPER = "executable = /bin/sleep\narguments = 3600\n"
 
 def why(exporter, *words):
     """The answers of `why --format json`."""
-    return json.loads(exporter.run("why", *words, "--format=json", check=True).stdout)["answers"]
+    return json.loads(exporter.run("why", *words, "--format=json", check=True, timeout=900).stdout)["answers"]
 
 
 def cases(exporter, jobs, *words):

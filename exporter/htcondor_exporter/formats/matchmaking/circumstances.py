@@ -1,7 +1,9 @@
 """What keeps a job idle, or gives it hope, besides the slots: the negotiator, limits and other pools."""
 
+import re
 import time
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
@@ -9,19 +11,25 @@ from typing import Literal, NamedTuple
 from htcondor_exporter.formats.codes import IDLE
 from htcondor_exporter.formats.guests import IS_EPHEMERAL
 from htcondor_exporter.formats.matchmaking.expressions import TextAd, expression_in, literal
-from htcondor_exporter.formats.matchmaking.reasons import UNRUNNABLE, Reason
+from htcondor_exporter.formats.matchmaking.reasons import UNRUNNABLE, JobKind, Reason
 from htcondor_exporter.formats.table import Query, Row, Table
 
 JOB_ATTRIBUTES = frozenset(
     (
         *("user", "accountinggroup", "jobuniverse", "wantparallelscheduling", "managed", "flockto"),
-        *("deferraltime", "jobcooldownexpiration", "concurrencylimits", "requirements"),
+        *("deferraltime", "jobcooldownexpiration", "concurrencylimits", "requirements", "jobprio"),
         *("requestcpus", "requestmemory", "requestdisk", "requestgpus"),
     )
 )
 """What is asked of every idle job, besides the attributes that slots read."""
 SCHEDD_ATTRIBUTES = ("Name", "ShadowsRunning", "MaxJobsRunning", "CurbMatchmaking", "TotalFlockedJobs")
-SCHEDD_KNOBS = ("FLOCK_COLLECTOR_HOSTS", "FLOCK_BY_DEFAULT", "DAEMON_LIST")
+SCHEDD_KNOBS = (
+    "FLOCK_COLLECTOR_HOSTS",
+    "FLOCK_BY_DEFAULT",
+    "DAEMON_LIST",
+    "MAX_CONCURRENT_UPLOADS_PER_USER",
+    "SCHEDD_ENABLE_PER_USER_MATCH_LIMITS",
+)
 EPHEMERAL = (
     Query("DaemonMaster", ("MyType",), IS_EPHEMERAL),
     Query("Machine", ("MyType",), f"DynamicSlot =!= true && ({IS_EPHEMERAL})"),
@@ -43,6 +51,7 @@ _SHARES = Query(
 _LONGEST_SILENCE = 600
 _USUAL_CYCLE_PERIOD = 60
 _PARALLEL_UNIVERSE = 11
+_REJECTED = frozenset((*UNRUNNABLE, Reason.MACHINES_REFUSE, Reason.MACHINES_BUSY))
 _WITHOUT_SLOT = {
     7: "A scheduler universe job runs on the access point. START_SCHEDULER_UNIVERSE there decides when.",
     9: "A grid universe job waits for the remote system that its GridResource names.",
@@ -131,6 +140,7 @@ class Circumstances:
         self._pool = pool
         self._schedd_limit = _schedd_limit(own_ad) if own_ad else ""
         self._other_pools = _other_pools(own_ad, knobs)
+        self.most_offered = _most_offered(knobs or {})
         self._limits_reached: dict[tuple[str, str], str] = {}
         self._over_share = set[str]()
         for row in rejections:
@@ -160,9 +170,7 @@ class Circumstances:
     def after_matching(self, job: TextAd, by_slots: Reason) -> Ruling:
         if by_slots in UNRUNNABLE or by_slots is Reason.MACHINES_REFUSE:
             return self._hope(job) or Ruling(by_slots)
-        account = _account(text_in(job, "accountinggroup") or text_in(job, "user"))
-        if expression_in(job, "accountinggroup"):
-            account = ""
+        account = _account_of(job)
         if self._schedd_limit:
             return Ruling(Reason.SCHEDD_LIMIT, self._schedd_limit)
         if self._pool.negotiator_trouble:
@@ -181,9 +189,33 @@ class Circumstances:
                 f"The collector has no submitter ad with idle jobs for {account}, so the negotiator does not "
                 "ask for them. That is normal only in the first seconds after a submission.",
             )
-        if by_slots is Reason.CAN_START and (sentence := self._share_limit(account, job)):
+        if by_slots is not Reason.CAN_START:
+            return Ruling(by_slots)
+        if sentence := self._share_limit(account, job):
             return Ruling(Reason.SHARE_LIMIT, sentence)
-        return Ruling(by_slots)
+        return Ruling(
+            by_slots, "It should start in the next negotiation cycle, unless other jobs come first."
+        )
+
+    def not_offered(self, matched: Sequence[tuple[JobKind, Reason]]) -> Iterator[tuple[str, Ruling]]:
+        """The examples of the kinds that a free slot fits, and that the negotiator never hears of.
+
+        In each cycle the schedd offers only a submitter's first few jobs, and those that are rejected count.
+        """
+        ahead, first = Counter[str](), dict[str, str]()
+        for kind, by_slots in sorted(matched, key=lambda pair: _place_in_queue(pair[0])):
+            if not (self.most_offered and (account := _account_of(kind.attributes))):
+                continue
+            if by_slots in _REJECTED:
+                ahead[account] += kind.jobs
+                first.setdefault(account, kind.example)
+            elif by_slots is Reason.CAN_START and ahead[account] >= self.most_offered:
+                sentence = (
+                    f"The schedd offers the negotiator only the first {self.most_offered} jobs of {account} "
+                    f"(MAX_CONCURRENT_UPLOADS_PER_USER), and those find no slot. Job {first[account]} is the "
+                    "first. Mend or hold them, or put this job ahead with condor_prio."
+                )
+                yield kind.example, Ruling(Reason.SCHEDD_LIMIT, sentence)
 
     def without_slots(self, job: TextAd) -> Ruling:
         """A pool with no machines at all is down, or gets them on demand."""
@@ -222,6 +254,26 @@ def text_in(job: TextAd, name: str) -> str:
         if isinstance(value := literal(job.get(name)), str):
             return value
     return ""
+
+
+def _account_of(job: TextAd) -> str:
+    """Empty if only the schedd can tell."""
+    if expression_in(job, "accountinggroup"):
+        return ""
+    return _account(text_in(job, "accountinggroup") or text_in(job, "user"))
+
+
+def _place_in_queue(kind: JobKind) -> tuple[int, ...]:
+    priority = kind.attributes.get("jobprio", "")
+    rank = -int(priority) if priority.removeprefix("-").isdecimal() else 0
+    return rank, *map(int, re.findall(r"\d+", kind.example))
+
+
+def _most_offered(knobs: Mapping[str, str]) -> int:
+    """0 for no limit, as in the versions that lack the knob. Its default reads 100/5."""
+    limit = re.fullmatch(r"(\d+)(?: */ *([1-9]\d*))?", knobs.get("MAX_CONCURRENT_UPLOADS_PER_USER", ""))
+    is_off = knobs.get("SCHEDD_ENABLE_PER_USER_MATCH_LIMITS", "").lower() in ("false", "0")
+    return int(limit[1]) // int(limit[2] or 1) if limit and not is_off else 0
 
 
 def _account(name: str | None) -> str:

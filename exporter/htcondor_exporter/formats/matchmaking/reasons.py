@@ -33,7 +33,7 @@ MEANINGS = {
     Reason.NO_MACHINE_MATCHES: "no machine meets all the requirements",
     Reason.MACHINES_REFUSE: "the machines' START policy refuses",
     Reason.NOT_NEGOTIATED: "no negotiator is looking for a match",
-    Reason.SCHEDD_LIMIT: "the schedd starts no more jobs for now",
+    Reason.SCHEDD_LIMIT: "a limit of the schedd is reached",
     Reason.CONCURRENCY_LIMIT: "a concurrency limit is reached",
     Reason.SHARE_LIMIT: "a quota, a ceiling or the fair share is used up",
     Reason.MACHINES_BUSY: "the machines that fit are busy",
@@ -62,6 +62,8 @@ class JobKind(NamedTuple):
     """The id of one of them."""
     idle_since: float | None = None
     """Known only for saved ads: in a query, it would make a kind of each job."""
+    is_counted: bool = True
+    """Else it was fetched only because it may stand in the way of the others."""
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ class _Progress:
         """The reason that the slots give, or `_UNREADABLE`."""
         return _OUTCOMES[self._found[index]]
 
-    def __setitem__(self, index: int, outcome: str) -> None:
+    def __setitem__(self, index: int, outcome: str | None) -> None:
         self._found[index] = _OUTCOMES.index(outcome)
 
 
@@ -125,6 +125,8 @@ class _Round:
         evaluator = Evaluator(self.circumstances.now, self.memory.outcomes)
         matcher = Matcher(self.slots, evaluator)
         rulings = [self._without_matching(kind.attributes) for kind in self.kinds]
+        for index in (index for index, ruling in enumerate(rulings) if ruling):
+            self.progress[index] = None  # It may have killed a child only when it was explained.
         pending = [index for index, ruling in enumerate(rulings) if not ruling and not self.progress[index]]
         for kinds in self._in_turn(pending):
             for turn in _TURNS:
@@ -132,21 +134,21 @@ class _Round:
         left_over = frozenset(self.kinds[index].example for index in pending if not self.progress[index])
         signal.setitimer(signal.ITIMER_PROF, 0)
 
+        final = self._final_rulings(rulings)
         counts: Counter[tuple[str, Reason]] = Counter()
         examples: dict[tuple[str, Reason], int] = {}
         for index, kind in enumerate(self.kinds):
-            ruling = rulings[index] or self._after_matching(index)
-            key = (text_in(kind.attributes, "user"), ruling.reason)
-            counts[key] += kind.jobs
-            if kind.jobs > self.kinds[examples.setdefault(key, index)].jobs:
-                examples[key] = index
+            if kind.is_counted:
+                counts[key := (text_in(kind.attributes, "user"), final[index].reason)] += kind.jobs
+                if kind.jobs > self.kinds[examples.setdefault(key, index)].jobs:
+                    examples[key] = index
 
         chosen = sorted(
             (key for key in counts if key[1] in effort.explained),
             key=lambda key: (key[1] not in UNRUNNABLE, -counts[key], _ORDER[key[1]]),
         )
         explanations = [
-            self._explain(matcher, examples[key], rulings[examples[key]], key[0], counts[key])
+            self._explain(matcher, examples[key], final[examples[key]], key[0], counts[key])
             for key in chosen[: effort.most_explanations]
         ]
         idle = IdleJobs(self.circumstances.schedd, self.circumstances.now, counts, explanations)
@@ -190,18 +192,26 @@ class _Round:
                 return True
         return False
 
+    def _final_rulings(self, early: Sequence[Ruling | None]) -> list[Ruling]:
+        outcomes = ((kind, self.progress[index]) for index, kind in enumerate(self.kinds))
+        matched = [(kind, outcome) for kind, outcome in outcomes if isinstance(outcome, Reason)]
+        not_offered = dict(self.circumstances.not_offered(matched))
+        rulings = (ruling or self._after_matching(index) for index, ruling in enumerate(early))
+        return [
+            not_offered.get(kind.example, ruling) if ruling.reason is Reason.CAN_START else ruling
+            for kind, ruling in zip(self.kinds, rulings, strict=True)
+        ]
+
     def _after_matching(self, index: int) -> Ruling:
         outcome = self.progress[index]
         if isinstance(outcome, Reason):
             return self.circumstances.after_matching(self.kinds[index].attributes, outcome)
         return Ruling(Reason.UNKNOWN, "" if outcome else "There was no time to check its requirements.")
 
-    def _explain(
-        self, matcher: Matcher, index: int, early: Ruling | None, user: str, jobs: int
-    ) -> Explanation:
-        kind, ruling = self.kinds[index], early or self._after_matching(index)
+    def _explain(self, matcher: Matcher, index: int, ruling: Ruling, user: str, jobs: int) -> Explanation:
+        kind = self.kinds[index]
         sentences, edits = [ruling.sentence] if ruling.sentence else [], dict[str, str]()
-        if not early and (outcome := self.progress[index]):
+        if outcome := self.progress[index]:
             with self._working_on(index, matcher, _TURNS[-1]):
                 by_slots = outcome if isinstance(outcome, Reason) else Reason.UNKNOWN
                 told, edits = explain(matcher, kind.attributes, by_slots)

@@ -33,11 +33,10 @@ _SLOTS_WITH_DEVICES = "DynamicSlot =?= true && size(AvailableGPUs) > 0"
 
 
 def fetch_idle_jobs(request: FetchIdleJobs) -> Fetched:
-    constraint = f"JobStatus == {IDLE} && ({request.constraint})"
-    # The schedd applies the constraint to the groups too, so they need the attributes that it reads.
-    projection = {*request.attributes, *(name.lower() for name in references(constraint))}
-    groups = schedd_at(request.address).query(constraint, _names(projection), opts=htcondor2.QueryOpt.GroupBy)
-    kinds = [_kind(ad) for ad in _as_text(groups)]
+    kinds = _kinds(request, request.constraint, request.constraint)
+    if request.beside:
+        others = _kinds(request, f"({request.beside}) && ({request.constraint}) =!= true", request.beside)
+        kinds += [kind._replace(is_counted=False) for kind in others]
     wanted = Counter(name for names in _slot_attributes_of(kinds) for name in names)
     reads = frozenset(name for name, _ in wanted.most_common(_MOST_SLOT_ATTRIBUTES))
     return Fetched(pickle.dumps(kinds), len(kinds), request.attributes, reads)
@@ -87,6 +86,15 @@ def _as_text(ads: list[Any]) -> Iterator[dict[str, str]]:
     ads.reverse()
     while ads:
         yield text_ad(ads.pop())
+
+
+def _kinds(request: FetchIdleJobs, constraint: str, of_groups: str) -> list[JobKind]:
+    """The schedd applies the constraint to the groups too, so they need what `of_groups` reads."""
+    projection = {*request.attributes, "jobstatus", *(name.lower() for name in references(of_groups))}
+    groups = schedd_at(request.address).query(
+        f"JobStatus == {IDLE} && ({constraint})", _names(projection), opts=htcondor2.QueryOpt.GroupBy
+    )
+    return [_kind(ad) for ad in _as_text(groups)]
 
 
 def _kind(group: dict[str, str]) -> JobKind:

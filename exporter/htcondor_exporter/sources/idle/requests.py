@@ -34,6 +34,8 @@ class FetchIdleJobs(Request[Fetched]):
     address: str
     attributes: frozenset[str]
     constraint: str = "true"
+    beside: str = ""
+    """A constraint for other jobs, which are matched too, but not counted."""
 
 
 @dataclass(frozen=True)

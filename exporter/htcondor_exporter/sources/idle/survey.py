@@ -1,5 +1,6 @@
 """The queries that say why one schedd's jobs are idle. The daemon and `why` both ask through these."""
 
+import json
 import math
 import threading
 import time
@@ -9,7 +10,7 @@ from dataclasses import replace
 
 from htcondor_exporter.formats.matchmaking import circumstances
 from htcondor_exporter.formats.matchmaking.circumstances import Circumstances, Growth, PoolFacts
-from htcondor_exporter.formats.matchmaking.reasons import IdleJobs
+from htcondor_exporter.formats.matchmaking.reasons import IdleJobs, Reason
 from htcondor_exporter.formats.matchmaking.slots import SLOT_ATTRIBUTES
 from htcondor_exporter.formats.table import Query, Table
 from htcondor_exporter.sources.ads.daemon import Target
@@ -130,7 +131,7 @@ class QueueSurvey:
         self._knobs: dict[str, str] | None = None
         self._knobs_expire = -math.inf
 
-    def run(self, effort: Effort, constraint: str = "true") -> IdleJobs:
+    def run(self, effort: Effort, constraint: str = "true", beside: str = "") -> IdleJobs:
         # The cheap query comes first, so that a frozen schedd is never sent a costly one.
         attributes = (*circumstances.SCHEDD_ATTRIBUTES, "TotalJobAds")
         is_remote = self._local_name is None
@@ -140,7 +141,7 @@ class QueueSurvey:
             raise SourceError(f"the schedd at its address is now called {name}")
         self.queue_length = (own_ad and own_ad.number("TotalJobAds", 0)) or 0
 
-        jobs = self._idle_jobs(constraint)
+        jobs = self._idle_jobs(constraint, beside)
         if not jobs.ads:
             self._memory = b""
             return IdleJobs(self._schedd, time.time(), Counter())
@@ -149,7 +150,7 @@ class QueueSurvey:
         # Each side may name attributes of the other that were not asked for, and those may name more.
         while not slots.reads <= jobs.asked:
             self._read_by_slots = slots.reads | jobs.asked
-            jobs = self._idle_jobs(constraint)
+            jobs = self._idle_jobs(constraint, beside)
             slots, facts = self._pool.get(self._schedd, jobs.reads)
 
         now = time.time()
@@ -159,6 +160,11 @@ class QueueSurvey:
         )
         request = AnalyseIdleJobs(jobs.pickled, slots.pickled, around, self._memory, effort)
         idle, self._memory = self._client.call(request, Budget(effort.seconds + self._timeout))
+        users = [user for user, reason in idle.counts if user and reason is Reason.CAN_START]
+        if users and around.most_offered and constraint != "true" and not beside:
+            # Their other jobs may use up what the schedd offers. A JSON string is also a ClassAd string.
+            of_users = " || ".join(f"User == {json.dumps(user, ensure_ascii=False)}" for user in users)
+            return self.run(effort, constraint, of_users)
         return idle
 
     def ask(
@@ -173,9 +179,9 @@ class QueueSurvey:
             budget,
         )
 
-    def _idle_jobs(self, constraint: str) -> Fetched:
+    def _idle_jobs(self, constraint: str, beside: str) -> Fetched:
         attributes = circumstances.JOB_ATTRIBUTES | self._read_by_slots
-        return self.ask(lambda at: FetchIdleJobs(at, attributes, constraint))
+        return self.ask(lambda at: FetchIdleJobs(at, attributes, constraint, beside))
 
     def _read_knobs(self) -> dict[str, str] | None:
         if time.monotonic() >= self._knobs_expire:
