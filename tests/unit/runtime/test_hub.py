@@ -160,12 +160,15 @@ def test_a_file_that_is_no_state_is_refused(tmp_path, content):
         ("rounds", "many"),
     ],
 )
-def test_a_saved_part_that_does_not_fit_starts_again_alone(caplog, name, misfit):
+@pytest.mark.parametrize("is_on_at_the_start", [True, False], ids=["start", "reload"])
+def test_a_saved_part_that_does_not_fit_starts_again_alone(caplog, name, misfit, is_on_at_the_start):
     hub = make_hub()
     deliver(hub, "a", {"alice": 5}, checkpoint=b"7")
     state = msgspec.json.decode(msgspec.json.encode(hub.state()))
     state["collectors"]["small"]["memory" if name == "rounds" else "counters"][name] = misfit
-    resumed = make_hub(state=msgspec.json.decode(msgspec.json.encode(state), type=State))
+    saved = msgspec.json.decode(msgspec.json.encode(state), type=State)
+    resumed = make_hub(state=saved) if is_on_at_the_start else Hub({}, {"user": 10}, state=saved)
+    resumed.reconfigure({Small: Options()}, {"user": 10}, 1)
 
     assert {
         "htcondor_seen_total": page(resumed).sum("htcondor_seen_total"),
