@@ -100,3 +100,14 @@ def test_a_token_opens_a_pool_that_requires_authentication(version, make_pool, m
     assert page.value("htcondor_jobs", status="idle") == 2
     assert page.value("htcondor_daemon_responding", daemon="negotiator") == 1
     assert {name for name, value in page.by(SUCCESS, "collector").items() if not value} == set()
+
+    def check_says():
+        return exporter.run("check", *exporter.flags, f"--htcondor.token-dir={folder}").stdout
+
+    brief = pool.run("condor_token_create", "-identity", "exporter@pool.test", "-lifetime", 1).stdout
+    token.write_text("")
+    assert "holds no token" in " ".join(check_says().split())
+    token.write_text(brief)
+    pool.wait_for(
+        lambda: "token expired on" in " ".join(check_says().split()), what="check to name the expiry"
+    )
