@@ -100,7 +100,7 @@ def awaited(pool, host, start=FAULT, end=inf):
 
 def logs_refusals(pool, host, cause, start=FAULT, end=inf):
     failed = during(start, end, lambda time: time - (time - start) % UPDATE, None)
-    pool.set(host, "daemon_update_failure_timestamp_seconds", failed, daemon="startd", cause=cause)
+    pool.set(host, "daemon_update_failure_timestamp_seconds", failed, daemon=daemons_of(host)[1], cause=cause)
 
 
 def locked_out(pool, host, start=FAULT, end=inf):

@@ -134,6 +134,13 @@ def central_manager_stopped_and_rebooted(pool):
 
 
 @story()
+def back_with_its_second_update_which_a_stale_list_does_not_show(pool):
+    witnesses.awaited(pool, "ap", end=FAULT + 750)
+    witnesses.logs_refusals(pool, "ap", "unreachable", FAULT + 300)
+    pool.set("cm", "pool_listing_timestamp_seconds", lambda time: time - 140)
+
+
+@story()
 def whole_site_rebooted(pool):
     back = FAULT + 720
     for host in ("ap", "node0"):

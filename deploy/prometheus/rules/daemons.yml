@@ -333,7 +333,8 @@ groups:
     expr: |
       max by (pool, machine, daemon, cause) (max by (pool, instance, daemon, cause) (last_over_time(htcondor_daemon_update_failure_timestamp_seconds{job="htcondor"}[150s])) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info) > time() - 660
 
-  # A refusal is proof at once. Without one, the daemon and the collector each get two update intervals.
+  # A refusal is proof at once. Without one, the daemon and the collector each get two update intervals,
+  # which count up to the collector's last list: that may be two minutes old.
   - record: daemon:htcondor_not_in_pool:info
     expr: |
       group by (pool, daemon, name, machine) (
@@ -347,14 +348,19 @@ groups:
             or (daemon:htcondor_overdue:info or daemon:htcondor_unreported:info)
               and on (pool, machine, daemon) daemon:htcondor_update_failure:timestamp
           )
-          unless on (pool) time() - max by (pool) (last_over_time(htcondor_pool_collector_start_timestamp_seconds{job="htcondor"}[150s])) < 660
+          and on (pool) max by (pool) (last_over_time(htcondor_pool_listing_timestamp_seconds{job="htcondor"}[150s]))
+          unless on (pool) max by (pool) (last_over_time(htcondor_pool_listing_timestamp_seconds{job="htcondor"}[150s])) - max by (pool) (last_over_time(htcondor_pool_collector_start_timestamp_seconds{job="htcondor"}[150s])) < 660
           unless on (pool, machine, daemon) (
-            time() - max by (pool, daemon, name) (htcondor_daemon_start_time_seconds{job="htcondor"}) < 660
+            max by (pool, daemon, name) (htcondor_daemon_start_time_seconds{job="htcondor"})
+            > on (pool) group_left max by (pool) (last_over_time(htcondor_pool_listing_timestamp_seconds{job="htcondor"}[150s])) - 660
           ) * on (pool, daemon, name) group_left (machine) daemon:htcondor_daemon:info
           unless on (pool) pool:htcondor_catching_up:info
           unless on (pool, machine) last_over_time(machine:htcondor_unreachable:info[11m])
         )
-        unless on (pool, daemon, name) (last_over_time(daemon:htcondor_daemon_present:max[150s]) == 1 unless on (pool, daemon, name) daemon:htcondor_daemon_missed_updates:min)
+        unless on (pool, daemon, name) (
+          last_over_time(htcondor_daemon_present{job="htcondor"}[150s]) == 1
+          unless on (pool, daemon, name) daemon:htcondor_daemon_missed_updates:min
+        )
         unless on (pool, machine) group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical"})
         or group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorDaemonNotInPool", alertstate="firing", extent=""})
           and on (pool, daemon, name) (daemon:htcondor_daemon:info or daemon:htcondor_withdrawn:timestamp)

@@ -161,7 +161,7 @@ class Site(Service):
         for host in hosts:
             host.wait_until_booted()
         for host in hosts:
-            asked = ("condor_status", "-master", host.machine, "-af", "Name")
+            asked = ("condor_status", "-any", "-constraint", f'Machine == "{host.machine}"', "-af", "Name")
             self.wait_for(
                 lambda asked=asked: self.cm.run(*asked, check=False).stdout.strip(),
                 what=f"{host.name} to join the pool",
