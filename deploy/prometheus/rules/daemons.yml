@@ -5,6 +5,16 @@ groups:
 - name: htcondor-daemons
   interval: 30s
   rules:
+  # The exporter on its own host counts. It is recorded here, since another group would delay a page by 30 s.
+  - record: daemon:htcondor_daemon_responding:max
+    expr: |
+      max by (pool, daemon, name, machine) (
+        htcondor_daemon_responding{job="htcondor"} * on (pool, daemon, name) group_left (machine) daemon:htcondor_daemon:info
+        and on (pool, instance, machine) instance:htcondor_exporter:info
+        or on (pool, daemon, name)
+        htcondor_daemon_responding{job="htcondor"} * on (pool, daemon, name) group_left (machine) daemon:htcondor_daemon:info
+      )
+
   # When Prometheus first failed to scrape an exporter that is still down.
   - record: instance:htcondor_exporter_down:timestamp
     expr: |

@@ -14,15 +14,6 @@ groups:
         (htcondor_schedd_up{job="htcondor"} == 1) * on (pool, schedd) group_left (machine) schedd:htcondor_schedd:info
       )
 
-  - record: daemon:htcondor_daemon_responding:max
-    expr: |
-      max by (pool, daemon, name, machine) (
-        htcondor_daemon_responding{job="htcondor"} * on (pool, daemon, name) group_left (machine) daemon:htcondor_daemon:info
-        and on (pool, instance, machine) instance:htcondor_exporter:info
-        or on (pool, daemon, name)
-        htcondor_daemon_responding{job="htcondor"} * on (pool, daemon, name) group_left (machine) daemon:htcondor_daemon:info
-      )
-
   - record: daemon:htcondor_daemon_present:max
     expr: |
       max by (pool, daemon, name) (htcondor_daemon_present{job="htcondor"})

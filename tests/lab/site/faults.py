@@ -9,7 +9,7 @@ _PASSWORD = "/etc/condor/passwords.d/POOL"
 _EXECUTE = "/var/lib/condor/execute"
 SLEEPER = {"executable": "/bin/sleep", "arguments": 3600}
 TREE_OF_COLLECTORS = {
-    "cm": "use feature:ChildCollector(1)",
+    "cm": "use feature:ChildCollector(1)\nUPDATE_VIEW_COLLECTOR_WITH_TCP = true",
     "ep1": "COLLECTOR_HOST = $(CONDOR_HOST)?sock=collector1\nTRUST_DOMAIN = $(CONDOR_HOST)",
 }
 
