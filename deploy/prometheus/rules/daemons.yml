@@ -370,6 +370,7 @@ groups:
         unless on (pool, daemon, name) (
           last_over_time(htcondor_daemon_present{job="htcondor"}[150s]) == 1
           unless on (pool, daemon, name) daemon:htcondor_daemon_missed_updates:min
+          unless on (pool, daemon, name) htcondor_daemon_shutdown_timestamp_seconds{job="htcondor"}
         )
         unless on (pool, machine) group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical"})
         or group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorDaemonNotInPool", alertstate="firing", extent=""})
