@@ -19,7 +19,7 @@ groups:
   - record: instance:htcondor_exporter_down:timestamp
     expr: |
       max by (pool, instance) (instance:htcondor_exporter_down:timestamp and on (pool, instance) max by (pool, instance) (up{job="htcondor"}) == 0)
-      or (max by (pool, instance) (up{job="htcondor"}) == 0) + time()
+      or max by (pool, instance) (timestamp(up{job="htcondor"})) and max by (pool, instance) (up{job="htcondor"}) == 0
 
   # The same of a machine, from the second failed scrape on.
   - record: machine:htcondor_exporter_down:timestamp

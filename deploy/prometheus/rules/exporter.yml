@@ -8,7 +8,7 @@ groups:
   - alert: HTCondorExporterDown
     expr: |
       (
-        max by (pool, instance, machine) ((time() - instance:htcondor_exporter_down:timestamp >= 150) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info)
+        max by (pool, instance, machine) ((time() - instance:htcondor_exporter_down:timestamp >= 135) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info)
         unless on (pool, machine) machine:htcondor_excused:info
         unless on (pool, machine) (
           machine:htcondor_cut_off:info and on (pool, machine) (
@@ -47,7 +47,7 @@ groups:
   - alert: HTCondorExporterDown
     expr: |
       (
-        max by (pool, instance, machine) ((time() - instance:htcondor_exporter_down:timestamp >= 150) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info)
+        max by (pool, instance, machine) ((time() - instance:htcondor_exporter_down:timestamp >= 135) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info)
         unless on (pool, machine) machine:htcondor_excused:info
         unless on (pool, machine) (
           machine:htcondor_cut_off:info and on (pool, machine) (
