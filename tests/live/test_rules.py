@@ -21,11 +21,13 @@ ONE_FOR_EACH_ALERT = set(
 MIDWAY = FAULT + 90
 """While most alerts wait, and old counts are in every window."""
 AWKWARD = Scraping(interval=60, listed_twice=True, relabelled_at=MIDWAY)
+each_scraping = pytest.mark.parametrize("scraping", [PLAIN, AWKWARD], ids=["plain", "awkward"])
 
 
-@pytest.fixture(params=[PLAIN, AWKWARD], ids=["plain", "awkward"])
-def scraping(request):
-    return request.param
+@pytest.fixture
+def scraping():
+    """For the costly tests, which tests/faults/test_rules_scraped_awkwardly.py repeats."""
+    return PLAIN
 
 
 def timeline(name, *variations):
@@ -70,22 +72,21 @@ def test_so_it_does_when_scraped_twice_and_only_each_minute_under_labels_that_ch
     check_cases(NEWEST, CASES, scraping=AWKWARD)
 
 
-def test_alerts_fire_and_stay_when_every_third_poll_fails():
-    check_cases(
-        NEWEST, [name for name in CASES if name != "short_outages"], Timeline.fail_every_third_poll, slack=60
-    )
+def test_alerts_fire_and_stay_when_every_third_poll_fails(scraping):
+    names = [name for name in CASES if name != "short_outages"]
+    check_cases(NEWEST, names, Timeline.fail_every_third_poll, slack=60, scraping=scraping)
 
 
-def test_alerts_fire_and_stay_when_every_third_scrape_fails():
-    check_cases(NEWEST, ONE_FOR_EACH_ALERT, Timeline.fail_every_third_scrape, slack=60)
+def test_alerts_fire_and_stay_when_every_third_scrape_fails(scraping):
+    check_cases(NEWEST, ONE_FOR_EACH_ALERT, Timeline.fail_every_third_scrape, slack=60, scraping=scraping)
 
 
-def test_two_central_managers_raise_each_alert_once():
+def test_two_central_managers_raise_each_alert_once(scraping):
     names = ONE_FOR_EACH_ALERT - {"exporter_of_the_pool_down"}
     pools = {name: timeline(name, Timeline.add_second_manager) for name in names}
     counted = 'count by (pool, alertname, severity, machine) (max_over_time(ALERTS{alertstate="firing"}[1h]))'
     expected = [({"pool": name, **labels}, 1) for name in names for labels, _ in samples(CASES[name].alerts)]
-    check_rules(NEWEST, pools, [expect(counted, END, expected)])
+    check_rules(NEWEST, pools, [expect(counted, END, expected)], scraping=scraping)
 
 
 TOGETHER = {
@@ -101,11 +102,11 @@ TOGETHER = {
 
 
 @pytest.mark.parametrize("names", TOGETHER.values(), ids=TOGETHER)
-def test_without_a_pool_label(names):
+def test_without_a_pool_label(names, scraping):
     pool = timeline(names[0], *(CASES[name].apply for name in names[1:]))
     alerts = {alert for name in names for alert in CASES[name].alerts}
     ever = EACH.format(f"max_over_time({FIRING.format('')}[1h])")
-    check_rules(NEWEST, {"": pool}, [expect(ever, END, samples(alerts))])
+    check_rules(NEWEST, {"": pool}, [expect(ever, END, samples(alerts))], scraping=scraping)
 
 
 def one_of_each(pool):
@@ -168,7 +169,9 @@ AT_SCALE = (
 @pytest.mark.parametrize(
     ("trouble", "minutes", "pages", "warnings"), AT_SCALE, ids=[each[0].__name__ for each in AT_SCALE]
 )
-def test_in_a_pool_of_1000_machines_only_a_share_of_them_is_a_page(trouble, minutes, pages, warnings):
+def test_in_a_pool_of_1000_machines_only_a_share_of_them_is_a_page(
+    trouble, minutes, pages, warnings, scraping
+):
     pool, end = Timeline(nodes=1000, exporters=100), FAULT + minutes * 60
     trouble(pool)
 
@@ -182,10 +185,11 @@ def test_in_a_pool_of_1000_machines_only_a_share_of_them_is_a_page(trouble, minu
     if trouble is power_loss:
         unbroken = 'sum(count_over_time(ALERTS{alertstate="firing", severity="critical"}[659s]))'
         wanted.append(expect(unbroken, end, [({}, 11)]))
-    check_rules(NEWEST, {"": pool}, wanted, step=60)
+    check_rules(NEWEST, {"": pool}, wanted, step=60, scraping=scraping)
 
 
-def test_two_exporters_do_not_double_rates_or_hours(version):
+@each_scraping
+def test_two_exporters_do_not_double_rates_or_hours(version, scraping):
     pool = Timeline()
     pool.set("cm", "group_slot_cpus", 120, group="physics")
     pool.set("ap", "schedd_jobs_started_total", lambda time: time, **SCHEDD)
@@ -199,10 +203,12 @@ def test_two_exporters_do_not_double_rates_or_hours(version):
             expect("sum(sum_over_time(group:htcondor_core_hours:increase1m[599s]))", 600, [({}, 20)]),
         ],
         step=60,
+        scraping=scraping,
     )
 
 
-def test_an_alert_names_the_place_and_the_number_and_links_onward(version):
+@each_scraping
+def test_an_alert_names_the_place_and_the_number_and_links_onward(version, scraping):
     alert = {
         "exp_labels": {"severity": "critical", "pool": "a&b", "machine": "node1"},
         "exp_annotations": {
@@ -215,11 +221,11 @@ def test_an_alert_names_the_place_and_the_number_and_links_onward(version):
             "findings_url": "http://ap:10618/#findings",
         },
     }
-    test = {"eval_time": f"{FAULT + 60}s", "alertname": "HTCondorMachineBlackHole", "exp_alerts": [alert]}
-    check_rules(version, {"a&b": timeline("bad_machines")}, [], alerts=[test])
+    test = {"eval_time": f"{MIDWAY + 60}s", "alertname": "HTCondorMachineBlackHole", "exp_alerts": [alert]}
+    check_rules(version, {"a&b": timeline("bad_machines")}, [], alerts=[test], scraping=scraping)
 
 
-def test_only_jobs_that_fit_no_machine_for_an_hour_raise_a_warning(version):
+def test_only_jobs_that_fit_no_machine_for_an_hour_raise_a_warning(version, scraping):
     pool, case = Timeline(), SLOW_CASES["unrunnable_jobs"]
     for change in (case.apply, Timeline.add_second_manager, Timeline.fail_every_third_poll):
         change(pool)
@@ -230,4 +236,4 @@ def test_only_jobs_that_fit_no_machine_for_an_hour_raise_a_warning(version):
         expect(f"count by (user) ({ever})", due, [({"user": "alice"}, 1)]),
         expect("sum(last_over_time(user:htcondor_unrunnable_jobs:sum[2m]))", due, [({}, 7)]),
     ]
-    check_rules(version, {"": pool}, wanted, step=60)
+    check_rules(version, {"": pool}, wanted, step=60, scraping=scraping)

@@ -22,6 +22,7 @@ CHANGES = {
     "relabelled": Scraping(interval=60, relabelled_at=CHANGE),
     "replaced": Scraping(interval=60, replaced_at=CHANGE),
 }
+ALL_AT_ONCE = Scraping(interval=60, listed_twice=True, relabelled_at=150)
 each_change = pytest.mark.parametrize("scraping", CHANGES.values(), ids=CHANGES)
 
 
@@ -69,7 +70,7 @@ def test_each_colliding_target_label_is_named_and_no_rule_fails():
     ours = ("group", "machine", "name", "state", "user")
     pool.target_labels = dict.fromkeys((*ours, "rack"), "of-the-site")
     named = [({"alertname": "HTCondorTargetLabelCollides", "label": label}, 1) for label in ours]
-    check_rules(NEWEST, {"": pool}, [expect(FIRED, 300, named)], step=60)
+    check_rules(NEWEST, {"": pool}, [expect(FIRED, 300, named)], step=60, scraping=ALL_AT_ONCE)
 
 
 def test_the_runbooks_link_moves_to_an_exporter_that_is_up():
@@ -81,7 +82,7 @@ def test_the_runbooks_link_moves_to_an_exporter_that_is_up():
         expect(serving, minute * 60, [({"instance": f"{host}:10618"}, 1)] if host else [])
         for minute, host in enumerate(("cm", "ap", "node0", None))
     ]
-    check_rules(NEWEST, {"": pool}, wanted, step=60)
+    check_rules(NEWEST, {"": pool}, wanted, step=60, scraping=ALL_AT_ONCE)
 
 
 def test_a_real_prometheus_reports_our_failing_rule_and_not_another(version, make_prometheus, tmp_path):

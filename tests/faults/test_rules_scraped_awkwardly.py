@@ -1,0 +1,18 @@
+"""The costly rule tests again, with each target listed twice, relabelled midway, and scraped each minute."""
+
+import pytest
+
+from live.test_rules import (  # noqa: F401
+    AWKWARD,
+    test_alerts_fire_and_stay_when_every_third_poll_fails,
+    test_alerts_fire_and_stay_when_every_third_scrape_fails,
+    test_in_a_pool_of_1000_machines_only_a_share_of_them_is_a_page,
+    test_only_jobs_that_fit_no_machine_for_an_hour_raise_a_warning,
+    test_two_central_managers_raise_each_alert_once,
+    test_without_a_pool_label,
+)
+
+
+@pytest.fixture
+def scraping():
+    return AWKWARD
