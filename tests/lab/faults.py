@@ -171,7 +171,9 @@ def stuck_workers(pool):
 @contextlib.contextmanager
 def hung_collector(pool):
     """The collector stops answering."""
-    with pool.frozen("collector"), _jobs(pool, 3):
+    # The schedd blocks on a frozen collector, so the jobs can be removed only after the thaw.
+    with contextlib.ExitStack() as afterwards, pool.frozen("collector"):
+        afterwards.enter_context(_jobs(pool, 3))
         yield
 
 

@@ -26,11 +26,12 @@ _UNKNOWN = FindingKind(
     "Read the lines around it, and judge whether it matters. HTCondor's manual and the archive of its users' "
     "list explain most errors.",
     headline="{log} has an error that the exporter does not know",
+    commands=("grep -F -m3 -C5 {reason} {file}",),
     details=("reason",),
 )
 _STORM = FindingKind(
     "log_storm",
-    Severity.WARNING,
+    Severity.CRITICAL,
     "A log rotates so fast that it destroys the evidence.",
     "Find the message that repeats, and stop its cause. To keep more meanwhile, raise the log's MAX_*_LOG "
     "and MAX_NUM_*_LOG.",

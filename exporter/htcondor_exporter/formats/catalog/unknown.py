@@ -86,6 +86,7 @@ _ECHOES = (
     r"(?:Skipping execution of Job \S+ because of job environment|Diagnostic '\w+' did not complete)",
     r"ReliSock::put_file(?:_with_permissions\(\)|): Failed to (?:stat|open) file ",
     "(?:Shortcutting node |Aborting CA_[A-Z_]+)",
+    "(?:DC_AUTHENTICATE: Failed to send nonce |Create_Process: Cannot access specified executable )",
     "SSL Auth: Error (?:initializing|creating)",
     r"(?:Aborting O[sS]Proc::StartJob\.|\(Your system network settings )",
     "(?:LocalClient: error sending|ProcFamilyClient: failed to (?:start|read)|error writing to named pipe)",
