@@ -61,10 +61,6 @@ def at_quota(pool):
     pool.submit(SLEEPER | {"accounting_group": "small"}, 5)
 
 
-def too_large_for_the_rest_of_a_quota(pool):
-    pool.submit(SLEEPER | {"accounting_group": "small", "request_cpus": 4}, 4)
-
-
 def at_ceiling(pool):
     pool.run("condor_userprio", "-setceiling", "alice@pool.test", 2)
     pool.submit(SLEEPER, 5)
@@ -80,15 +76,9 @@ def needing_no_match(pool):
 
 SMALL_SLOTS = "NUM_SLOTS_TYPE_1 = 8\nSLOT_TYPE_1 = cpus=1\nSLOT_TYPE_1_PARTITIONABLE = false"
 SMALL_GROUP = "GROUP_NAMES = small\nGROUP_QUOTA_small = 2\nGROUP_ACCEPT_SURPLUS = false"
-LARGE_SLOTS = "NUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1 = cpus=4\nSLOT_TYPE_1_PARTITIONABLE = false"
 # Configuration, what to submit, and how many jobs then run.
 WAITING = {
     "group_at_quota": (f"{SMALL_SLOTS}\n{SMALL_GROUP}", at_quota, 2),
-    "group_short_of_a_slot": (
-        f"{LARGE_SLOTS}\n{SMALL_GROUP}\nGROUP_QUOTA_small = 6\nNEGOTIATOR_PREFETCH_REQUESTS = false",
-        too_large_for_the_rest_of_a_quota,
-        1,
-    ),
     "user_at_ceiling": (f"{SMALL_SLOTS}\nNEGOTIATOR_PREFETCH_REQUESTS = false", at_ceiling, 2),
     "full_pool": (
         "NUM_CPUS = 2\nNEGOTIATOR_CONSIDER_PREEMPTION = false",

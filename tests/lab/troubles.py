@@ -299,18 +299,6 @@ def group_below_its_quota(pool):
 
 
 @raises()
-def group_whose_jobs_do_not_fit_its_quota(pool):
-    group_below_its_quota(pool)
-    pool.of_schedd("idle_jobs", 5, reason="share_limit")
-
-
-@raises("JobsNotNegotiated warning ap", minutes=9)
-def one_group_limited_and_another_overlooked(pool):
-    group_whose_jobs_do_not_fit_its_quota(pool)
-    pool.of_schedd("idle_jobs", 2, reason="can_start")
-
-
-@raises()
 def user_at_a_ceiling(pool):
     no_requests(pool)
     for metric in ("submitter_usage", "submitter_ceiling"):

@@ -161,10 +161,6 @@ groups:
           unless on (pool, schedd) last_over_time(schedd:htcondor_schedd_shadows:max[150s]) >= 0.95 * last_over_time(schedd:htcondor_schedd_max_shadows:max[150s])
         )
       )
-      unless on (pool, schedd) (
-        last_over_time(schedd:htcondor_idle_jobs:max{reason=~"share_limit"}[150s]) > 0
-        unless on (pool, schedd) last_over_time(schedd:htcondor_idle_jobs:max{reason=~"can_start|not_negotiated|schedd_limit|unknown"}[150s]) > 0
-      )
       unless on (pool, schedd) max_over_time(schedd:htcondor_schedd_matchmaking_curbed:max[3m]) == 1
       unless on (pool) pool:htcondor_long_cycle:info
       unless on (pool) pool:htcondor_incomplete:info
