@@ -148,8 +148,9 @@ def config(version):
 
 
 def _starts_a_run(event):
+    """With no input, 23.9 logs only the end of its transfer."""
     number, _, text = event
-    return number == _EXECUTE or text.startswith("Started transferring input")
+    return number == _EXECUTE or "transferring input" in text
 
 
 class Outcomes:
@@ -272,7 +273,12 @@ class Outcomes:
         commands = {"executable": script, "log": f"{name}.log", "should_transfer_files": "yes"}
         # A group for each job lets the metrics tell the runs apart. A submitter for each would slow matching.
         commands |= {"+AcctGroup": f'"{name}"', "+AccountingGroup": f'"{case.user}"'}
-        (self._jobs[name],) = pool.submit(commands | (case.commands or {}), user=case.user)
+        commands |= case.commands or {}
+        if "universe" not in commands:
+            # Or it might take over another job's claim, and be given more than it asked for.
+            alike = f"TARGET.Cpus == RequestCpus && (TARGET.GPUs ?: 0) == {commands.get('request_gpus', 0)}"
+            commands["requirements"] = f"TARGET.PartitionableSlot =?= true || ({alike})"
+        (self._jobs[name],) = pool.submit(commands, user=case.user)
 
     def _wait_for_rest(self):
         def is_done():
