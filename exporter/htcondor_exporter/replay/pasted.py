@@ -45,6 +45,7 @@ _LINES_OF_A_RECORD = 20
 _MOST_LAYERS = 3
 _MOST_ORIGINS = 200
 _WIDTHS = range(60, 101)
+_LINES_FOR_EACH_LONG_ONE = 8
 _TERMINAL_WIDTH, _FULL_LINES_OF_A_CUT = 80, 3
 _NEVER_A_CONTINUATION = re.compile(
     rf"{_RECORD_START}|\s|$|\.\.\.|Caught signal|Stack dump|\S+\[0x[\da-f]+\]$|\*\*\*|\[\.\.\."
@@ -198,13 +199,23 @@ def _as_path(origin: str) -> str:
     return "/".join(part for part in PurePath(origin.replace(" ", "/")).parts if part not in ("/", ".."))
 
 
+def _width_of(lines: Sequence[str]) -> int:
+    # A word that is longer than the width gets a line to itself.
+    lengths = sorted(len(line.rstrip()) for line in lines if " " in line.strip())
+    # Where most records go on in another line, a few long lines are the sender's own, or were edited.
+    if 2 * sum(not _NEVER_A_CONTINUATION.match(line) for line in lines) >= _records_in(lines):
+        usual = lengths[: len(lengths) - len(lengths) // _LINES_FOR_EACH_LONG_ONE]
+        if usual and usual[-1] in _WIDTHS:
+            return usual[-1]
+    return lengths[-1] if lengths else 0
+
+
 def _unwrapped(lines: Sequence[str]) -> Sequence[str]:
     """Joins a line to the one above if its first word would not have fitted there.
 
     An empty line takes its place, so that the line numbers stay true.
     """
-    # A word that is longer than the width gets a line to itself.
-    width = max((len(line.rstrip()) for line in lines if " " in line.strip()), default=0)
+    width = _width_of(lines)
     if width not in _WIDTHS or not _records_in(lines):
         return lines
     # `fold` and terminals cut in the middle of a word, and so fill every line that goes on.

@@ -33,11 +33,16 @@ def test_an_incident_is_named(folder, incident, recordings, replay):
     assert [name for name, words in INCIDENTS.items() if words in said] == [incident]
 
 
-@pytest.mark.parametrize("folder", ["healthy-25.14", "not-negotiated-25.14/control-no-match"])
-def test_a_healthy_pool_has_none(folder, recordings, replay):
-    replayed = replay(recordings / folder, output="summary")
+def test_a_healthy_pool_has_none(recordings, replay):
+    replayed = replay(recordings / "healthy-25.14", output="summary")
     assert headlines(replayed) == ""
     assert "Nothing wrong found." in replayed.out
+
+
+def test_jobs_that_suit_no_machine_are_only_a_notice(recordings, verdict):
+    found = verdict(recordings / "not-negotiated-25.14/control-no-match")
+    (notice,) = found.findings
+    assert (found.verdict, notice["alert"]) == ("healthy", "HTCondorJobsUnrunnable")
 
 
 @pytest.mark.parametrize(

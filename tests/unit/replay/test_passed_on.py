@@ -47,6 +47,13 @@ def test_lines_that_a_mail_program_wrapped(verdict, write, width, quote):
     assert denials(verdict(write("mail.txt", text(lines)))) == [("192.0.2.61", 3)]
 
 
+@pytest.mark.parametrize("length", [90, 300])
+def test_a_long_line_of_the_sender_s_own_does_not_hide_the_wrapping(verdict, write, length):
+    lines = [part for line in COLLECTOR_LOG for part in textwrap.wrap(line, 72)]
+    mail = text([*lines, "", ("Any idea why? " * 30)[:length]])
+    assert denials(verdict(write("mail.txt", mail))) == [("192.0.2.61", 3)]
+
+
 def test_the_no_break_spaces_of_a_web_page(verdict, write):
     copied = text(COLLECTOR_LOG).replace(" ", "\xa0")
     assert denials(verdict(write("archive.txt", copied))) == [("192.0.2.61", 3)]
