@@ -191,7 +191,7 @@ class Circumstances:
             )
         if by_slots is not Reason.CAN_START:
             return Ruling(by_slots)
-        if sentence := self._share_limit(account, job):
+        if sentence := self._share_limit(account):
             return Ruling(Reason.SHARE_LIMIT, sentence)
         return Ruling(
             by_slots, "It should start in the next negotiation cycle, unless other jobs come first."
@@ -236,14 +236,15 @@ class Circumstances:
             )
         return None
 
-    def _share_limit(self, account: str, job: TextAd) -> str:
+    def _share_limit(self, account: str) -> str:
         if (ceiling := self._pool.ceilings.get(account)) and ceiling.used >= ceiling.limit:
             return f"{account} uses {ceiling.used:g} cores and has a ceiling of {ceiling.limit:g}."
-        group, cpus = account, literal(job.get("requestcpus"))
+        group = account
         while group and group not in self._pool.quotas:
             group = group.rpartition(".")[0]
         quota = self._pool.quotas.get(group)
-        if quota and quota.used + (cpus if isinstance(cpus, int) else 1) > quota.limit:
+        # While any of a quota is left, the negotiator grants one more slot, however large.
+        if quota and quota.used >= quota.limit:
             return f"The group {group} uses {quota.used:g} cores, and its quota is {quota.limit:g}."
         return f"The negotiator says that {account} has had its share." if account in self._over_share else ""
 
