@@ -11,6 +11,7 @@ from lab.idle_jobs import SLEEPER, cases, follow_advice, started
 from lab.matchmaking import SCRIPTS, job_description, machines_config
 
 JOBS = 60
+FOR_ONE_SLOT = 'request_cpus = 2\nMY.Project = "optics"\nrequirements = SlotID == {}'
 # Each job needs a match of its own, and none is preempted.
 CONFIG = """
 NEGOTIATOR_INTERVAL = 2
@@ -38,8 +39,9 @@ def wait_for_cycles(pool, count):
 
 def occupy_some_slots(pool):
     """Bob takes two CPUs of two partitionable slots, and a static slot."""
-    lines = 'request_cpus = 2\nMY.Project = "optics"\nrequirements = SlotID == {}'
-    wait_until_started(pool, {pool.submit(SLEEPER + lines.format(n), user="bob")[0] for n in (1, 2, 5)})
+    wait_until_started(
+        pool, {pool.submit(SLEEPER + FOR_ONE_SLOT.format(n), user="bob")[0] for n in (1, 2, 5)}
+    )
     claimed = ("condor_status", "-constraint", 'State == "Claimed"')
     pool.wait_for(lambda: len(pool.ads(*claimed)) == 3, what="the collector to hear of it")
     wait_for_cycles(pool, 2)
@@ -52,8 +54,12 @@ def test_the_negotiator_bears_out_each_reason_and_the_advice(version, seed, make
     exporter = make_exporter(pool, start=False)
     occupy_some_slots(pool)
     with pool.frozen("negotiator"):
-        ids = [pool.submit("executable = /bin/true\n" + job_description(rng))[0] for _ in range(JOBS)]
-        pool.wait_for(lambda: pool.ads("condor_status", "-submitters", "-constraint", f"IdleJobs == {JOBS}"))
+        # Whatever the seed gives, the last two wait for bob's static slot and for the owner's.
+        jobs = [*(job_description(rng) for _ in range(JOBS)), *map(FOR_ONE_SLOT.format, (5, 6))]
+        ids = [pool.submit(f"executable = /bin/true\n{each}")[0] for each in jobs]
+        pool.wait_for(
+            lambda: pool.ads("condor_status", "-submitters", "-constraint", f"IdleJobs == {len(ids)}")
+        )
         said = cases(exporter, ids)
     print(Counter(case["reason"] for case in said.values()))
 
