@@ -47,6 +47,8 @@ def test_prometheus_scrapes_it_and_promtool_has_nothing_to_say(version, pool, ex
 def test_a_frozen_schedd(pool, exporter):
     exporter.wait_until_all_works()
     with pool.frozen("schedd"):
+        # If it freezes in the middle of a round, that round's earlier answers stand until the next one fails.
+        exporter.wait_for_value("htcondor_daemon_responding", 0, daemon="schedd")
         page = exporter.wait_for_value("htcondor_schedd_up", 0)
         assert page.value(SUCCESS, collector="shadows") == 0
         assert page.value("htcondor_shadow_waiting_jobs") is None
