@@ -84,6 +84,10 @@ def prometheus(make_module_prometheus, pool, exporter, tmp_path_factory):
     job = {"job_name": "htcondor", "static_configs": targets}
     prometheus = make_module_prometheus(scrape_configs=[job], rule_files=rules, interval="2s")
     wait_until(lambda: len(prometheus.query("htcondor_shadow_spawn_latency_seconds_count")) == 2)
+    # The hours count only runs that end after the rules have first seen the counters.
+    wait_until(
+        lambda: len(prometheus.query("count by (pool) (instance:htcondor_job_wait_seconds_bucket:max)")) == 2
+    )
 
     pool.submit({"executable": "/bin/sleep", "arguments": 3600, "accounting_group": "physics"}, 2)
     pool.submit({"executable": "/bin/true", "requirements": "TARGET.HasUnicorn"}, 3, user="bob")
