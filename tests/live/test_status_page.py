@@ -1,5 +1,6 @@
 """The status page of a running exporter, as a browser sees it."""
 
+import time
 import urllib.request
 
 import pytest
@@ -28,8 +29,9 @@ def test_markup_in_a_machine_name_an_error_and_a_finding_stays_text(make_exporte
     )
     env = {"CONDOR_CONFIG": str(folder / "condor_config")}
     exporter = make_exporter(None, f"--htcondor.user-logs={folder}/{IN_A_NAME}/job.log", env=env)
+    stamp = time.strftime("%m/%d/%y %H:%M:%S")
     (folder / "StartLog").write_text(
-        f"12/25/26 11:00:00 ERROR: invalid path specified for A_HOOK_FETCH_WORK (/{IN_A_NAME}): "
+        f"{stamp} ERROR: invalid path specified for A_HOOK_FETCH_WORK (/{IN_A_NAME}): "
         "stat() failed with errno 2 (No such file or directory)\n"
     )
     wait_for_text(exporter, "findings", "StartLog")
@@ -53,7 +55,8 @@ def test_it_answers_while_a_daemon_is_frozen_and_agrees_with_the_log(pool, make_
 
     silent = f"{pool.address} takes connections, but gave no answer in 2 s"
     with pool.frozen("schedd"):
-        wait_for_text(exporter, "sources", " failing ")
+        wait_for_text(exporter, "verdict", "Cannot query the schedd")
+        wait_for_text(exporter, "collectors", "jobs failing")
         page = wait_for_text(exporter, "problems", silent)
     assert page.headline.startswith("Cannot query the schedd")
     assert "jobs failing" in page.text("collectors")
