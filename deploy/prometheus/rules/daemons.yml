@@ -272,7 +272,7 @@ groups:
       machine:htcondor_cut_off:info
       and on (pool, machine) time() - machine:htcondor_exporter_down:timestamp >= 90
       and on (pool, machine) (
-        daemon:htcondor_daemon_responding:max == 0
+        last_over_time(daemon:htcondor_daemon_responding:max[150s]) == 0
           unless on (pool, daemon, name) daemon:htcondor_unreported:info
           unless on (pool) pool:htcondor_without_collector:info
         or daemon:htcondor_overdue:info
