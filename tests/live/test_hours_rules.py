@@ -49,7 +49,7 @@ def check_totals(version, pools, scraping):
     for name in pools:
         checks += [
             expect(shown("Core-hours", name), END, [({}, 4)]),
-            expect(shown("Wasted: users can mend", name), END, [({}, 0.25)]),
+            expect(shown("Users' waste", name), END, [({}, 0.25)]),
             expect(shown("Users behind the most waste", name), END, [({"pool": name, "user": "bob"}, 1)]),
             expect(shown("Users behind the most waste", name, 1), END, [({"pool": name, "user": "bob"}, 1)]),
         ]

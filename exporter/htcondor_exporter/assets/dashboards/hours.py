@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from grafana_foundation_sdk.models.common import GraphDrawStyle
+from grafana_foundation_sdk.models.common import GraphDrawStyle, VisibilityMode
 from grafana_foundation_sdk.models.dashboard import Dashboard, DynamicConfigValue
 
 from htcondor_exporter.assets.dashboards.board import Lines, board
@@ -114,17 +114,17 @@ _PRODUCED: Lines = [
             _share("run_core", (RunOutcome.SUCCESS, RunOutcome.CHECKPOINTED)),
         ),
         _share_stat(
-            "Wasted: users can mend",
+            "Users' waste",
             "Runs that failed, passed a limit, or were removed or held.",
             _share("run_core", USERS_WASTE),
         ),
         _share_stat(
-            "Wasted: transfers",
+            "Failed transfers",
             "Runs whose input or output did not arrive. The job or a server may be at fault.",
             _share("run_core", (RunOutcome.TRANSFER_FAILED,)),
         ),
         _share_stat(
-            "Wasted: site can mend",
+            "Site's waste",
             "Runs that were evicted, or lost with their machine, starter or shadow.",
             _share("run_core", SITES_WASTE),
         ),
@@ -286,7 +286,8 @@ _WAITS: Lines = [
             empty=_NONE_ENDED,
         )
         .interval("2m")
-        .max_data_points(42),
+        .max_data_points(42)
+        .show_points(VisibilityMode.ALWAYS),
     ],
 ]
 
