@@ -20,7 +20,7 @@ INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: bench faults fuzz soak dashboards rules drill help test unit lint packages test-install demo break reference
+.PHONY: bench faults fuzz soak dashboards rules drill help test unit lint packages test-install demo break reference golden
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -78,8 +78,14 @@ $(BIN)/mtail: | $(INSTALLED)
 	cd $(BIN) && apt-get download -q mtail && dpkg-deb --fsys-tarfile mtail_*.deb \
 		| tar -x --strip-components=3 ./usr/bin/mtail && rm mtail_*.deb
 
-reference: $(INSTALLED) ## Write the metric reference from the declarations
+reference: $(INSTALLED) ## Write the reference pages from the declarations
 	$(BIN)/python -m htcondor_exporter.cli.reference docs
+
+golden: $(INSTALLED) ## Renew the golden scrapes of the recorded pools
+	for file in tests/data/golden/*.prom; do \
+		TZ=UTC0 $(BIN)/htcondor-exporter replay --format=metrics \
+			tests/data/recordings/$$(basename $$file .prom) >$$file || exit; \
+	done
 
 # Tests run the exporter as another user, who must be able to read the environment.
 $(INSTALLED): pyproject.toml | $(BIN)/pip
