@@ -147,7 +147,8 @@ def test_the_pages_links_lead_somewhere(exporter):
 
 def test_a_busy_healthy_pool_is_healthy(version, make_pool, make_exporter):
     """With what users do all day: jobs that fail, are held, evicted or removed, a DAG, and a full pool."""
-    pool = make_pool(version, "NUM_CPUS = 4\nEVENT_LOG = $(LOG)/EventLog")
+    config = ("NUM_CPUS = 4", "EVENT_LOG = $(LOG)/EventLog", "SCHEDD_ENABLE_PER_USER_MATCH_LIMITS = false")
+    pool = make_pool(version, "\n".join(config))
     exporter = make_exporter(pool)
     wait_until_healthy(exporter)
 
@@ -173,8 +174,14 @@ def test_a_busy_healthy_pool_is_healthy(version, make_pool, make_exporter):
     unfinished = 'JobStatus != 5 && Cmd != "/bin/sleep"'
     pool.wait_for(lambda: stays_healthy() and not pool.jobs(unfinished), timeout=180, interval=1)
 
-    pool.submit(SLEEPER, 8)
-    pool.wait_for(lambda: stays_healthy() and len(pool.jobs("JobStatus == 2")) == 4, timeout=120, interval=1)
+    *_, last = pool.submit(SLEEPER, 8)
+
+    def is_full():
+        # A 25.14 schedd may offer none of these to the negotiator. A new priority has it sort its jobs again.
+        pool.run("condor_prio", "-1", last, user="alice")
+        return len(pool.jobs("JobStatus == 2")) == 4
+
+    pool.wait_for(lambda: stays_healthy() and is_full(), timeout=120, interval=2)
     code, status = checked(exporter)
     assert (code, status["verdict"]) == (0, "healthy"), status["headline"]
     assert "jobs_held" in [finding["kind"] for finding in status["findings"]]
