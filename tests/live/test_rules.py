@@ -82,7 +82,8 @@ def test_alerts_fire_and_stay_when_every_third_scrape_fails(scraping):
 
 
 def test_two_central_managers_raise_each_alert_once(scraping):
-    names = ONE_FOR_EACH_ALERT - {"exporter_of_the_pool_down"}
+    # The second is a copy of the first, so in these its own exporter would be down too.
+    names = ONE_FOR_EACH_ALERT - {"exporter_of_the_pool_down", "central_manager_unplugged"}
     pools = {name: timeline(name, Timeline.add_second_manager) for name in names}
     counted = 'count by (pool, alertname, severity, machine) (max_over_time(ALERTS{alertstate="firing"}[1h]))'
     expected = [({"pool": name, **labels}, 1) for name in names for labels, _ in samples(CASES[name].alerts)]
@@ -114,7 +115,8 @@ def one_of_each(pool):
     pool.stop_exporters(["node1"], FAULT, FAULT + 360)
     pool.set("cm", "machines", turns(0, 1), state="draining")
     pool.set("ap", "dagman_deaths_total", grows(1), **SCHEDD, signal="9")
-    pool.add_daemon("negotiator", "standby")
+    # With an ad it would be a second negotiator that is stuck, which is a page.
+    pool.set("cm", "daemon_info", 1, daemon="negotiator", name="standby", machine="standby")
     pool.set("cm", "daemon_responding", 0, daemon="negotiator", name="standby")
 
 

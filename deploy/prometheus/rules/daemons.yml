@@ -217,7 +217,7 @@ groups:
         ),
         "address", "$1", "name", "(.*)"
       ))
-      unless on (pool, machine) address:htcondor_collector_down:info
+      unless on (pool, machine) (address:htcondor_collector_down:info unless max_over_time(address:htcondor_collector_answers:max[90s]) > 0)
 
   - alert: HTCondorCollectorDown
     expr: |

@@ -141,7 +141,8 @@ groups:
             unless on (pool, instance) min_over_time(htcondor_source_up{job="htcondor"}[4m]) == 0,
           "source", "own_collector", "", ""), "target", "$1", "collector", "(.*)")
         or 0 * max by (pool, instance, source, target) (
-          htcondor_exporter_answer_age_seconds{job="htcondor"} > htcondor_exporter_answer_age_limit_seconds{job="htcondor"}
+          last_over_time(htcondor_exporter_answer_age_seconds{job="htcondor"}[150s])
+          > last_over_time(htcondor_exporter_answer_age_limit_seconds{job="htcondor"}[150s])
         )
       ) * on (pool, instance) group_left (machine) instance:htcondor_exporter:info)
 
