@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import time
 
 from lab import NEWEST, wait_until
 
@@ -108,6 +109,20 @@ def test_only_a_machine_that_dies_goes_missing(make_pool, make_exporter, make_pr
     assert exporter.get("/sd")[0] == 503
 
 
+def test_an_ad_that_outlives_its_lifetime_is_missing_in_a_quiet_pool_too(make_pool, make_exporter):
+    """With no update coming in, the time in the collector's own ad stands still."""
+    pool = make_pool(NEWEST, "DAEMON_LIST = MASTER COLLECTOR")
+    exporter = make_exporter(pool, "--collector.disable-defaults", "--collector.daemons")
+    ad = 'MyType = "DaemonMaster"\nName = "dead"\nClassAdLifetime = 1\n'
+    pool.run("condor_advertise", "UPDATE_MASTER_AD", stdin=ad)
+    page = exporter.wait_for_value(PRESENT, 1, name="dead")
+    heard = page.value("htcondor_daemon_last_heard_timestamp_seconds", name="dead")
+    wait_until(lambda: time.time() > heard + 2, what="the ad's lifetime to pass")
+    query = 'MyType = "Query"\nTargetType = "DaemonMaster"\nName = "dead"\n'
+    pool.run("condor_advertise", "INVALIDATE_MASTER_ADS", stdin=query)
+    exporter.wait_for_value(PRESENT, 0, name="dead")
+
+
 def test_an_excluded_schedd_never_goes_missing(make_pool, make_exporter):
     pool = make_pool(NEWEST, f"{QUICK}\nDAEMON_LIST = MASTER COLLECTOR\nNETWORK_HOSTNAME = localhost")
     joined = f"{QUICK}\nDAEMON_LIST = MASTER SCHEDD\nCOLLECTOR_HOST = {pool.address}\nNETWORK_HOSTNAME = "
@@ -117,10 +132,9 @@ def test_an_excluded_schedd_never_goes_missing(make_pool, make_exporter):
     exporter = make_exporter(None, f"--htcondor.pool={pool.address}", *flags)
     exporter.wait_for_value(PRESENT, 1, daemon="schedd")
 
-    for each in access_points:
-        each.stop()
-    pool.wait_for(lambda: not pool.ads("condor_status", "-schedd"), what="their ads to expire")
-    page = exporter.wait_for(lambda page: page.sum(PRESENT, daemon="schedd") == 0)
+    with access_points[0].frozen("schedd"), access_points[1].frozen("schedd"):
+        pool.wait_for(lambda: not pool.ads("condor_status", "-schedd"), what="their ads to expire")
+        page = exporter.wait_for_value(PRESENT, 0, daemon="schedd", name="watched.localhost")
     assert page.by(PRESENT, "name", daemon="schedd") == {"watched.localhost": 0}
     assert page.by("htcondor_daemon_info", "name", daemon="schedd").keys() == {"watched.localhost"}
 

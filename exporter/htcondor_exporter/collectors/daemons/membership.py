@@ -49,6 +49,8 @@ class CollectorView(NamedTuple):
     now: float
     started: float
     ad_lifetime: float | None
+    lag: float = 0
+    """By how much `now` may be behind: a collector dates its statistics only when an update comes."""
 
 
 class Membership:
@@ -109,4 +111,5 @@ def _why_absent(daemon: Daemon, entry: Entry, witness: CollectorView) -> Standin
     if entry.heard < witness.started:
         in_grace = witness.now - witness.started <= (lifetime or DEFAULT_AD_LIFETIME)
         return Standing.AWAITED if in_grace else Standing.MISSING
-    return Standing.SHUT_DOWN if lifetime and witness.now - entry.heard <= lifetime else Standing.MISSING
+    age = witness.now + witness.lag - entry.heard
+    return Standing.SHUT_DOWN if lifetime and age <= lifetime else Standing.MISSING

@@ -197,7 +197,9 @@ class Presence:
         for row in collectors:
             if row.has(OWN_AD_MARK) and (now := amount(row, "StatsLastUpdateTime")):
                 self._no_own_ad_since = None
-                return CollectorView(now, now - (amount(row, "StatsLifetime") or 0), lifetime)
+                # A larger difference is one between the two clocks.
+                lag = time - now if 0 < time - now <= _DEFAULT_INTERVAL else 0
+                return CollectorView(now, now - (amount(row, "StatsLifetime") or 0), lifetime, lag)
         if self._no_own_ad_since is None:
             self._no_own_ad_since = time
         may_be_new = time - self._no_own_ad_since < _OWN_AD_DELAY
