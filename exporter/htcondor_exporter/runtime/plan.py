@@ -100,8 +100,16 @@ class Planner:
         return self.layout.machine or platform.node()
 
     def continue_from(self, before: "Planner") -> None:
-        """After a reload, follow the logs at once: they may rotate while the configuration is read again."""
+        """After a reload, go on at once with the logs, the central manager and the schedds that were known.
+
+        The logs may rotate while the configuration is read again, and a central manager may be down.
+        """
         self._configuration.layout = before._configuration.layout
+        if before._pool and before._pool_recipe == tuple(self.central_managers):
+            together, _ = _by_pace(self._needs(PoolAds))
+            self._pool = self._pool_source(POOL, before._pool.by_preference, together)
+            self._pool.listed, self._addresses = before._pool.listed, before._addresses
+            self._pool_recipe = before._pool_recipe
 
     def basis(self) -> object:
         """All that the plan follows from: it need be made again only when this changes."""
@@ -157,21 +165,20 @@ class Planner:
 
     def _pool_ads(self) -> Iterator[Planned]:
         managers = tuple(self.central_managers)
-
-        def source(key: SourceKey, needs: Sequence[PoolAds]) -> PoolSource:
-            timing = self._options.timing(_POOL_INTERVAL)
-            queries_of, is_excluded = self._hub.queries, self._is_excluded
-            return PoolSource(
-                key, managers, self._is_down, needs, self._client, queries_of, timing, is_excluded
-            )
-
         together, apart = _by_pace(self._needs(PoolAds))
         if managers != self._pool_recipe:
-            self._pool, self._pool_recipe = source(POOL, together) if managers else None, managers
+            self._pool = self._pool_source(POOL, managers, together) if managers else None
+            self._pool_recipe = managers
         if self._pool:
             yield Planned(self._pool, managers)
             if apart:
-                yield Planned(source(SourceKey("custom_pool"), apart), managers)
+                custom = self._pool_source(SourceKey("custom_pool"), self._pool.by_preference, apart)
+                yield Planned(custom, managers)
+
+    def _pool_source(self, key: SourceKey, managers: Sequence[str], needs: Sequence[PoolAds]) -> PoolSource:
+        timing = self._options.timing(_POOL_INTERVAL)
+        queries_of, is_excluded = self._hub.queries, self._is_excluded
+        return PoolSource(key, managers, self._is_down, needs, self._client, queries_of, timing, is_excluded)
 
     def _canary(self) -> Iterator[Planned]:
         pool, timeout = self._options.pool, self._options.timeout

@@ -47,7 +47,8 @@ class PoolSource(Source):
         self._foreign: frozenset[str] = frozenset()
         self._home = HomePool(addresses)
         self._is_excluded = is_excluded
-        self._by_preference = list(addresses)
+        self.by_preference = tuple(addresses)
+        """The central managers, with the one that is asked in front."""
         self._is_down = is_down
         self._client = client
         self._timing = timing
@@ -56,14 +57,12 @@ class PoolSource(Source):
         )
 
     def poll(self) -> Iterator[Delivery]:
-        self._by_preference.sort(key=self._is_down)
+        self.by_preference = tuple(sorted(self.by_preference, key=self._is_down))
         budget = Budget(self._timing.timeout)
         try:
             self.listed = with_retries(lambda: self._list_daemons(budget), budget)
             yield Delivery(is_news=False)  # The listings and the first query may each take a time-out.
-            yield from map(
-                self._naming_foreign_schedds, self._schedule.run(self._by_preference[0], self._ask)
-            )
+            yield from map(self._naming_foreign_schedds, self._schedule.run(self.by_preference[0], self._ask))
         except SourceError:
             self.start_over()
             raise
@@ -77,13 +76,14 @@ class PoolSource(Source):
         self._schedule.start_over()
 
     def _list_daemons(self, budget: Budget) -> dict[tuple[str, str], str]:
-        asked = self._by_preference[0]
+        asked = self.by_preference[0]
         try:
             tables = {daemon: self._ask_once(query, budget) for daemon, query in _LISTINGS.items()}
             self._foreign = self._foreign_among(tables["schedd"], budget)
             children = self._child_collectors(budget)
-        except SourceError:
-            self._put_last(asked)
+        except SourceError as error:
+            if not error.reason.is_ours:
+                self._put_last(asked)
             raise
         return children | {
             (daemon, name): address
@@ -131,7 +131,7 @@ class PoolSource(Source):
         return with_retries(lambda: self._ask_once(query, budget), budget)
 
     def _ask_once(self, query: Query, budget: Budget) -> Table:
-        address = self._by_preference[0]
+        address = self.by_preference[0]
         try:
             return self._client.call(QueryCollector(address, query), budget, daemon="collector", forks="")
         except SourceError as error:
@@ -143,5 +143,4 @@ class PoolSource(Source):
             raise SourceError(f"the collector at {address}: {error}", reason=error.reason) from error
 
     def _put_last(self, address: str) -> None:
-        self._by_preference.remove(address)
-        self._by_preference.append(address)
+        self.by_preference = (*(each for each in self.by_preference if each != address), address)
