@@ -25,6 +25,7 @@ _OPENMETRICS = "application/openmetrics-text; version=1.0.0; charset=utf-8"
 _PATIENCE_WITH_THE_DISK = 1
 _GZIPPED = {"Content-Encoding": "gzip"}
 _MOST_WARNINGS = 20
+_OF_THE_LOOP = ("/-/healthy", "/", "/status.json", "/sd")
 
 _log = logging.getLogger(__name__)
 
@@ -71,8 +72,8 @@ class Routes:
         }
 
     def __call__(self, request: Request) -> Response:
-        # A stalled loop can no longer take old values off its page.
-        if self._exporter.is_stalled and request.path in ("/-/healthy", self._telemetry_path):
+        # A stalled loop can no longer take old values off its pages, and may hold the lock that they need.
+        if self._exporter.is_stalled and request.path in (*_OF_THE_LOOP, self._telemetry_path):
             return Response(b"The main loop has stalled.\n", HTTPStatus.SERVICE_UNAVAILABLE)
         route = self._table.get(request.path)
         return route(request) if route else Response(b"Not found.\n", HTTPStatus.NOT_FOUND)

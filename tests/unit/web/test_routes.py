@@ -70,3 +70,12 @@ def test_an_unknown_name_to_exclude_is_warned_of_once(get, caplog):
 def test_the_list_of_hosts_is_compressed_on_request(get, monkeypatch):
     monkeypatch.setattr(routes, "target_groups", lambda *_: b"[]")
     assert gzip.decompress(get("/sd", Accept_Encoding="gzip").body) == get("/sd").body == b"[]"
+
+
+@pytest.mark.parametrize("path", ["/metrics", "/-/healthy", "/", "/status.json", "/sd"])
+def test_a_stalled_loop_serves_no_old_value(get, monkeypatch, path):
+    monkeypatch.setattr(routes, "target_groups", lambda *_: b"[]")
+    assert get(path).status == 200
+    monkeypatch.setattr(Exporter, "is_stalled", True)
+    assert get(path).status == 503
+    assert get("/runbooks").status == 200
