@@ -20,7 +20,7 @@ from htcondor_exporter.sources.base import Delivery, SourceKey
 from htcondor_exporter.sources.disks import DirectoryRoom, DiskSource, configured_directories
 from htcondor_exporter.sources.layout import Layout, LocalDaemon
 from htcondor_exporter.sources.needs import KNOBS, OWN_AD_MARK, Answer, DaemonAd, PoolAds
-from htcondor_exporter.web.discovery import target_groups
+from htcondor_exporter.web.discovery import HostsUnknownError, target_groups
 from lab import Page, wait_until
 
 T0 = 1_800_000_000
@@ -230,6 +230,16 @@ def test_the_memory_of_a_large_pool_is_small():
     watched = Watched()
     watched.at(300, *(slot(f"node{n:04}.cluster.example.org", heard=n * 7 % 300) for n in range(5000)))
     assert len(watched.hub.state().collectors["daemons"].memory) < 50_000
+
+
+def test_discovery_ends_when_a_reload_turns_pool_scope_off():
+    watched = Watched()
+    watched.at(10, slot())
+    assert "node" in discovered(watched)
+    watched.hub.reconfigure(watched.selection, DEFAULT_CAPS, T0)
+    watched.hub.forget_all_but({})
+    with pytest.raises(HostsUnknownError):
+        discovered(watched)
 
 
 def test_discovery_leaves_out_a_machine_that_is_no_host_name():

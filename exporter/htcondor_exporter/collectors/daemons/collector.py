@@ -91,7 +91,9 @@ class Daemons(Collector):
         return self._presence.hosts
 
     def subscriptions(self) -> Iterable[Subscription[Any]]:
-        yield Subscription(PoolAds(listing.QUERIES), self._on_listings, self._on_no_listings)
+        yield Subscription(
+            PoolAds(listing.QUERIES), self._on_listings, self._on_no_listings, handle_end=self._on_pool_off
+        )
         yield Subscription(PoolAds((presence.KNOBS_QUERY,), Pace.SLOW), self._presence.on_knobs)
         # The time at which a saved line is read means nothing.
         if not self._replaying:
@@ -108,6 +110,9 @@ class Daemons(Collector):
     def _on_no_listings(self, _: SourceKey) -> Iterable[Sample]:
         self._presence.on_no_listing()
         return ()
+
+    def _on_pool_off(self, _: SourceKey) -> None:
+        self._presence.hosts = None
 
     def _is_ephemeral(self, daemon: Daemon, entry: Entry) -> bool:
         names = (daemon.name, entry.machine)
