@@ -140,6 +140,8 @@ class Exporter:
     def _publish(self, *, all_heard: bool) -> None:
         hub = self._hub
         with hub.lock:
+            if self._repeat:
+                hub.drop_old_answers(time.time())  # One may have come since the sources were tended.
             families = hub.families()
             samples = self._health.samples(self.watch, all_heard=all_heard) + self._process_samples
             state = hub.state() if self._saver else None
