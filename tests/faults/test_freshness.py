@@ -7,6 +7,7 @@ import pytest
 
 from lab import NEWEST
 from lab.blocking import blocked, make_blockable
+from lab.incidents import canary_flags
 
 AGE = "htcondor_exporter_answer_age_seconds"
 LIMIT = "htcondor_exporter_answer_age_limit_seconds"
@@ -35,6 +36,7 @@ COPIED = {
     "startd": ("htcondor_daemon_responding", {"daemon": "startd"}),
     "schedd": ("htcondor_jobs", {}),
     "idle": ("htcondor_idle_jobs", {}),
+    "canary": ("htcondor_canary_machines", {}),
     "custom_pool": ("htcondor_custom_cores", {}),
     "custom_schedd": ("htcondor_custom_queued", {}),
 }
@@ -48,7 +50,8 @@ def pool(make_module_pool):
 
 
 def test_each_kind_of_source_blocked_in_turn(pool, make_exporter):
-    exporter = make_blockable(make_exporter(pool, "--collect.timeout=15s", config=SETTINGS, start=False))
+    flags = "--collect.timeout=15s", *canary_flags(pool)
+    exporter = make_blockable(make_exporter(pool, *flags, config=SETTINGS, start=False))
     exporter.start()
 
     def lacking(page):
