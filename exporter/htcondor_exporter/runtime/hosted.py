@@ -67,7 +67,7 @@ class HostedCollector:
         record: object,
         now: float,
         age_limit: float | None = None,
-        age: float = 0,
+        asked_at: float | None = None,
     ) -> bool:
         """Hand over a record, or the `SourceError` that came in its place. False if the collector raised."""
         subscription, origin = self.subscriptions[need], (need, key)
@@ -94,7 +94,7 @@ class HostedCollector:
         self.reasons.pop(origin, None)
         self.causes.pop(origin, None)
         if age_limit is not None:
-            self.answer_times[origin] = AnswerTime(time.monotonic() - age, age_limit)
+            self.answer_times[origin] = AnswerTime(asked_at or time.monotonic(), age_limit)
         return True
 
     def too_old(self) -> list[tuple[_Origin, float]]:

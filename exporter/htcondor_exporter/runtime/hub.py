@@ -114,15 +114,20 @@ class Hub:
             return need.queries(daemon_name) if callable(need.queries) else need.queries
 
     def deliver(
-        self, key: SourceKey, delivery: Delivery, now: float, age_limit: float | None = None, age: float = 0
+        self,
+        key: SourceKey,
+        delivery: Delivery,
+        now: float,
+        age_limit: float | None = None,
+        asked_at: float | None = None,
     ) -> None:
-        """`drop_old_answers` removes the records' values once they are `age_limit` seconds old."""
+        """`drop_old_answers` removes the values `age_limit` seconds after the monotonic `asked_at`."""
         with self.lock:
             self.tally.now = now
             lost = None
             for need, record in delivery.records.items():
                 hosted = self._hosts[need]
-                if not hosted.handle(need, key, record, now, age_limit, age):
+                if not hosted.handle(need, key, record, now, age_limit, asked_at):
                     self.tally.add(COLLECTOR_FAULTS, hosted.collector.name)
                     if isinstance(record, Batch) and (record.entries or record.lines):
                         lost = record

@@ -66,12 +66,12 @@ class Runner:
                 self.source.start_over()
             step_began = time.monotonic()
             for delivery in self.source.poll():
-                age = time.monotonic() - (delivery.asked_at or step_began)
+                asked_at = delivery.asked_at or step_began
+                limit = self._age_limit(delivery, time.monotonic() - asked_at)
                 with self._hub.lock:
                     if self._stopped.is_set():
                         return
-                    limit = self._age_limit(delivery, age)
-                    self._hub.deliver(self.source.key, delivery, time.time(), limit, age)
+                    self._hub.deliver(self.source.key, delivery, time.time(), limit, asked_at)
                     self._answered.update(delivery.records)
                     self._last_progress = step_began = time.monotonic()
                     for need, record in delivery.records.items():

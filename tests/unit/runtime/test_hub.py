@@ -222,6 +222,27 @@ def test_an_answer_is_as_old_as_its_question(monkeypatch, took, is_served):
     assert bool(page(hub).series("htcondor_jobs")) == is_served
 
 
+def test_an_answer_ages_while_it_waits_for_the_hub_and_is_handled(monkeypatch):
+    hub, key = make_hub(), SourceKey("schedd", "a")
+    clock = SimpleNamespace(now=7, monotonic=lambda: clock.now, time=lambda: 0)
+    for module in (hosted, runner):
+        monkeypatch.setattr(module, "time", clock)
+
+    def slow_to_handle():
+        clock.now += 1000
+        yield from ("a", {"alice": 1})
+
+    def poll():
+        yield Delivery({NEED: slow_to_handle()})
+
+    closed = threading.Event()
+    source = SimpleNamespace(key=key, needs=[NEED], interval=30, longest_step=0, poll=poll, close=closed.set)
+    runner.Runner(source, hub, lambda: None).start(repeat=False)
+    assert closed.wait(60)
+    assert hub.collectors[0].answer_times[NEED, key].asked_at == 7
+    assert hub.drop_old_answers(0)
+
+
 @pytest.mark.parametrize("cap", [10, 1], ids=["same settings", "other settings"])
 def test_a_reload_keeps_each_answer_with_its_age_until_its_source_proves_gone(cap):
     hub = make_hub()
