@@ -164,10 +164,11 @@ class HostedCollector:
         return self._state
 
     def _needs_by_description(self) -> dict[tuple[object, ...], Need[Any]]:
-        return {
-            (type(need), name, need.daemon if isinstance(need, DaemonAd) else ""): need
-            for need, name in self.query_names.items()
-        }
+        """Needs that are described alike, such as two history files, go by their order."""
+        alike: defaultdict[tuple[object, ...], list[Need[Any]]] = defaultdict(list)
+        for need, name in self.query_names.items():
+            alike[type(need), name, need.daemon if isinstance(need, DaemonAd) else ""].append(need)
+        return {(*kind, nth): need for kind, needs in alike.items() for nth, need in enumerate(needs)}
 
     def _replace(self, origin: _Origin, samples: Iterable[Sample]) -> None:
         by_metric: defaultdict[Metric, list[tuple[Labels, Value]]] = defaultdict(list)

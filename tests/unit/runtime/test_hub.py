@@ -243,6 +243,20 @@ def test_an_answer_ages_while_it_waits_for_the_hub_and_is_handled(monkeypatch):
     assert hub.drop_old_answers(0)
 
 
+def test_a_reload_with_other_settings_keeps_the_answer_to_each_need_of_a_kind():
+    class TwoFiles(Small):
+        def subscriptions(self):
+            return [Subscription(Need(), self.on_jobs) for _ in range(2)]
+
+    hub = Hub({TwoFiles: Options()}, {"user": 10}, started=1)
+    for need, schedd in zip(hub.needs, "ab", strict=True):
+        hub.deliver(SourceKey("history", schedd), Delivery({need: (schedd, {"alice": 1})}), 0, 90)
+    hub.reconfigure({TwoFiles: Options()}, {"user": 20}, 1)
+    assert page(hub).by("htcondor_jobs", "schedd") == {"a": 1, "b": 1}
+    hub.forget(SourceKey("history", "a"), hub.needs[:1])
+    assert page(hub).by("htcondor_jobs", "schedd") == {"b": 1}
+
+
 @pytest.mark.parametrize("cap", [10, 1], ids=["same settings", "other settings"])
 def test_a_reload_keeps_each_answer_with_its_age_until_its_source_proves_gone(cap):
     hub = make_hub()
