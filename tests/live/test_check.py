@@ -113,7 +113,8 @@ def test_a_silent_collector_is_named_by_its_address(pool, alone):
 
 
 def test_the_bindings_own_timeout_is_silence_too(pool, make_exporter):
-    impatient = make_exporter(None, start=False, env={"_CONDOR_QUERY_TIMEOUT": "1"})
+    one_second = {"_CONDOR_QUERY_TIMEOUT": "1", "_CONDOR_TOOL_TIMEOUT_MULTIPLIER": "1"}
+    impatient = make_exporter(None, start=False, env=one_second)
     with pool.frozen("collector"):
         status = check(impatient, f"--htcondor.pool={pool.address}", "--collector.disable-defaults")
     assert symptoms(status)["pool"] == f"{pool.address} takes connections, but its answer timed out"

@@ -71,7 +71,7 @@ class Membership:
         self.entries: dict[Daemon, Entry] = dict(pairs)
 
     def pack(self) -> bytes:
-        """Small, since the state file is written whole whenever a log has grown."""
+        """Small, since it changes in most rounds and is saved each time."""
         pairs = [
             (daemon, entry if entry.behind_ccb or entry.unreported else entry[:-2])
             for daemon, entry in sorted(self.entries.items())

@@ -47,7 +47,7 @@ class WorkerProcess:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | _NO_DEADLINE_OF_ITS_OWN | dict(environment),
+                env={**_NO_DEADLINE_OF_ITS_OWN, **os.environ, **environment},
                 start_new_session=True,  # Ctrl-C is the parent's business.
             )
         assert self._process.stderr
