@@ -180,3 +180,20 @@ def test_a_machine_that_may_take_the_job_later_keeps_it_from_being_unrunnable(sl
     matcher, text = matcher_of(slots), text_ad(ad(waiting))
     assert matcher.reason(text) is reason
     assert explain(matcher, text, reason)[0]
+
+
+@pytest.mark.parametrize(
+    ("consumed", "reason"),
+    [
+        ("1024", Reason.UNKNOWN),
+        ("min({ target.RequestMemory,4096 })", Reason.UNKNOWN),
+        ("quantize(target.RequestMemory,{ 128 })", Reason.NO_MACHINE_MEMORY),
+    ],
+)
+def test_a_consumption_policy_may_take_less_than_the_job_asks_for(consumed, reason):
+    limits = (
+        "ifThenElse(TARGET._cp_orig_RequestMemory isnt undefined,"
+        "TARGET.RequestMemory <= MY.Memory,MY.ConsumptionMemory <= MY.Memory)"
+    )
+    matcher = matcher_of([slot(ConsumptionMemory=consumed, WithinResourceLimits=limits)])
+    assert matcher.reason(text_ad(ad(job(RequestMemory=9000)))) is reason

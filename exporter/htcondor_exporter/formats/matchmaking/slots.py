@@ -6,7 +6,7 @@ A set of slots is an integer with one bit for each, so that 5,000 are intersecte
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from htcondor_exporter.formats.matchmaking.expressions import TextAd, literal, operands, references
 
@@ -18,9 +18,10 @@ STANDARD_RESOURCES = ("gpus", "cpus", "memory", "disk")
 SLOT_ATTRIBUTES = frozenset(
     (
         *("name", "machine", "state", "requirements", "withinresourcelimits", "machineresources"),
-        *("partitionableslot", "draining", "offline", "absent", "consumptionpolicy"),
+        *("partitionableslot", "draining", "offline", "absent"),
         *STANDARD_RESOURCES,
         *(f"totalslot{resource}" for resource in STANDARD_RESOURCES),
+        *(f"consumption{resource}" for resource in STANDARD_RESOURCES),
     )
 )
 """What is asked of every slot, besides the attributes that jobs read."""
@@ -113,7 +114,8 @@ class Slots:
             return unknown & self.partitionable
         unknown = self.where(attribute, bool) & ~self.where(f"totalslot{attribute}", bool)
         # A consumption policy replaces the job's request with one of the slot's own.
-        return (unknown | self.where("consumptionpolicy")) & self.partitionable
+        replaced = self.where(f"consumption{attribute}", partial(_may_take_less, attribute))
+        return (unknown | replaced) & self.partitionable
 
     def machines_in(self, slots: SlotSet) -> int:
         names = self.now.get("machine") or self.now.get("name") or range(self.count)
@@ -130,6 +132,13 @@ def slot_set(is_member: Iterable[bool]) -> SlotSet:
 
 def members(slots: SlotSet) -> list[int]:
     return [index for index, digit in enumerate(bin(slots)[:1:-1]) if digit == "1"]
+
+
+def _may_take_less(resource: str, policy: str | None) -> bool:
+    """HTCondor's default policies take the request, or round it up."""
+    request = rf"target\.request{resource}"
+    usual = rf"{request}|quantize\({request},[^()]+\)|ifthenelse\({request} (=\?=|is) undefined,0,{request}\)"
+    return policy is not None and not re.fullmatch(usual, policy.lower())
 
 
 def _devices(listing: str | None) -> Sequence[str]:
