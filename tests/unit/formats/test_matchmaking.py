@@ -158,6 +158,22 @@ NOT_HOPELESS = {
     "a job that lowers its sights": ([slot()], job(f"HasSSD || time() > {NOW + 60}"), Reason.UNKNOWN),
     "a job that wants leftovers": ([slot()], job("TARGET.Cpus < 3"), Reason.UNKNOWN),
     "a slot that hides its size": ([slot(Cpus=0, TotalSlotCpus=None)], job(), Reason.UNKNOWN),
+    "a static slot whose job has filled the disk": (
+        [slot(PartitionableSlot=None, State='"Claimed"', Disk=10, TotalSlotDisk=9000)],
+        job("TARGET.Disk >= RequestDisk", RequestDisk=5000),
+        Reason.MACHINES_BUSY,
+    ),
+    "a broken static slot": (
+        [slot(PartitionableSlot=None, Requirements='"disk failed"', Cpus=0, Memory=0)],
+        job(),
+        Reason.MACHINES_BUSY,
+    ),
+    "it runs all the virtual machines that it may": (
+        [slot(VM_AvailNum=0, VM_Memory=0)],
+        job("TARGET.VM_AvailNum > 0 && TARGET.VM_Memory >= 512"),
+        Reason.MACHINES_BUSY,
+    ),
+    "a job for a claim that its schedd holds": ([slot()], job("TARGET.OCU =?= true"), Reason.UNKNOWN),
     "a policy on the user's usage": ([slot(START="SubmitterUserPrio < 9")], job(), Reason.UNKNOWN),
     "its GPU is in use": (
         [

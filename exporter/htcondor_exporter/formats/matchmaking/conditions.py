@@ -26,9 +26,9 @@ _CHANGING_STATE = re.compile(
     r"\w*(loadavg|keyboardidle|consoleidle|cpubusy\w*|cpuisbusy)|state|activity|enteredcurrent\w+|clock(min|day)"
     r"|mycurrenttime|lastheardfrom|(remote|child|recent|totaltime|totaljob|totalclaim|expectedmachine)\w+"
     r"|slot\d+_\w+|numdynamicslots|totalslots|virtualmemory|offline|absent|draining\w*|jobstart|currentrank"
-    r"|accountinggroup|monitorself\w+|resourceconflict"
+    r"|accountinggroup|monitorself\w+|resourceconflict|vm_(availnum|memory|all_guest_\w+)"
 )
-_OF_DYNAMIC_SLOTS = frozenset(("dynamicslot", "partitionableslot", "slottype", "dslotid"))
+_OF_DYNAMIC_SLOTS = frozenset(("dynamicslot", "partitionableslot", "slottype", "dslotid", "ocu"))
 _DYNAMIC_SLOT_NAME = re.compile(r"slot\d+_\d")
 _COUNT_OF_DEVICES = re.compile(r"countMatches\([\w.]+,[\w.]+\)", re.IGNORECASE)
 

@@ -90,11 +90,12 @@ class Slots:
     @cached_property
     def empty(self) -> Mapping[str, Column]:
         """As `now`, with everything given back that jobs have taken."""
-        columns, partitionable = dict(self.now), members(self.partitionable)
+        # A static slot has less than its total when it is broken, or when its job fills the disk.
+        columns, reduced = dict(self.now), members(self.partitionable | self.closed | self.all & ~self.free)
         for resource in self.resources:
             if totals := self.now.get(f"totalslot{resource}"):
                 columns[resource] = column = list(self.now.get(resource) or [None] * self.count)
-                for index in partitionable:
+                for index in reduced:
                     column[index] = totals[index] or column[index]
         if self._lent_devices:
             columns[DEVICES] = column = list(self.now.get(DEVICES) or [None] * self.count)
