@@ -174,6 +174,7 @@ NOT_HOPELESS = {
         Reason.MACHINES_BUSY,
     ),
     "a job for a claim that its schedd holds": ([slot()], job("TARGET.OCU =?= true"), Reason.UNKNOWN),
+    "a job that preempts one group": ([slot()], job('TARGET.AccountingGroup == "cms"'), Reason.MACHINES_BUSY),
     "a policy on the user's usage": ([slot(START="SubmitterUserPrio < 9")], job(), Reason.UNKNOWN),
     "its GPU is in use": (
         [
@@ -213,3 +214,14 @@ def test_a_consumption_policy_may_take_less_than_the_job_asks_for(consumed, reas
     )
     matcher = matcher_of([slot(ConsumptionMemory=consumed, WithinResourceLimits=limits)])
     assert matcher.reason(text_ad(ad(job(RequestMemory=9000)))) is reason
+
+
+@pytest.mark.parametrize(
+    ("group", "reason"), [("cms", Reason.MACHINES_BUSY), ("atlas", Reason.MACHINES_REFUSE)]
+)
+def test_start_reads_the_waiting_jobs_group_and_not_the_running_ones(group, reason):
+    claimed = slot(
+        PartitionableSlot=None, State='"Claimed"', AccountingGroup='"cms.bob@pool"',
+        START='regexp("^cms[.]alice", AccountingGroup)',
+    )  # fmt: skip
+    assert matcher_of([claimed]).reason(text_ad(ad(job(AccountingGroup=f'"{group}.alice"')))) is reason

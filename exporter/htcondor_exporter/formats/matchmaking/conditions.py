@@ -18,7 +18,7 @@ from htcondor_exporter.formats.matchmaking.expressions import (
 )
 from htcondor_exporter.formats.matchmaking.index import ValueIndex
 from htcondor_exporter.formats.matchmaking.reads import Reader, Reads, Side
-from htcondor_exporter.formats.matchmaking.slots import DEVICES, Slots, SlotSet
+from htcondor_exporter.formats.matchmaking.slots import CLAIMANTS_GROUP, DEVICES, Slots, SlotSet
 
 _MOST_CACHED_ANSWERS = 1024
 
@@ -26,7 +26,7 @@ _CHANGING_STATE = re.compile(
     r"\w*(loadavg|keyboardidle|consoleidle|cpubusy\w*|cpuisbusy)|state|activity|enteredcurrent\w+|clock(min|day)"
     r"|mycurrenttime|lastheardfrom|(remote|child|recent|totaltime|totaljob|totalclaim|expectedmachine)\w+"
     r"|slot\d+_\w+|numdynamicslots|totalslots|virtualmemory|offline|absent|draining\w*|jobstart|currentrank"
-    r"|accountinggroup|monitorself\w+|resourceconflict|vm_(availnum|memory|all_guest_\w+)"
+    r"|monitorself\w+|resourceconflict|vm_(availnum|memory|all_guest_\w+)"
 )
 _OF_DYNAMIC_SLOTS = frozenset(("dynamicslot", "partitionableslot", "slottype", "dslotid", "ocu"))
 _DYNAMIC_SLOT_NAME = re.compile(r"slot\d+_\d")
@@ -215,7 +215,9 @@ class _Test(Condition):
         self._among = among
         self._indexed = indexed
         self._doubtful = doubtful
-        self._changes = (reads.time and side is Side.SLOT) or any(map(_CHANGING_STATE.fullmatch, reads.slot))
+        self._changes = any(map(_CHANGING_STATE.fullmatch, reads.slot)) or (
+            reads.time if side is Side.SLOT else CLAIMANTS_GROUP in reads.slot
+        )
 
     def _work_out(self, job: TextAd, when: When) -> Truth:
         text, reads = self._expression

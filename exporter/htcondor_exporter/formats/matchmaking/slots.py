@@ -26,6 +26,7 @@ SLOT_ATTRIBUTES = frozenset(
 )
 """What is asked of every slot, besides the attributes that jobs read."""
 DEVICES = "availablegpus"
+CLAIMANTS_GROUP = "accountinggroup"
 
 _CHILD_NUMBER = re.compile(r"_\d+@")
 _FREE_STATES = ('"Unclaimed"', '"Owner"', '"Backfill"')
@@ -45,7 +46,8 @@ class Slots:
                 parents.append(ad)
         self.count = len(parents)
         self.all: SlotSet = (1 << self.count) - 1
-        names = set[str]().union(*parents)
+        # It is the running job's, and would hide the waiting job's from a START that names it without TARGET.
+        names = set[str]().union(*parents) - {CLAIMANTS_GROUP}
         self.now: Mapping[str, Column] = {name: [ad.get(name) for ad in parents] for name in names}
         self._lent_devices = {
             index: lent[name] for index, name in enumerate(self.now.get("name", ())) if name and name in lent
