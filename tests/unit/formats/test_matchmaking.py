@@ -225,3 +225,20 @@ def test_start_reads_the_waiting_jobs_group_and_not_the_running_ones(group, reas
         START='regexp("^cms[.]alice", AccountingGroup)',
     )  # fmt: skip
     assert matcher_of([claimed]).reason(text_ad(ad(job(AccountingGroup=f'"{group}.alice"')))) is reason
+
+
+@pytest.mark.parametrize(
+    ("needed", "has"),
+    [
+        ("TARGET.HasDocker", {"HasDocker": "true"}),
+        ('TARGET.Arch == "X86_64"', {"Arch": '"X86_64"'}),
+        (
+            'stringListIMember("osdf",TARGET.HasFileTransferPluginMethods)',
+            {"HasFileTransferPluginMethods": '"osdf"'},
+        ),
+    ],
+)
+def test_the_advice_keeps_what_the_job_cannot_run_without(needed, has):
+    text, larger = text_ad(ad(job(needed, RequestCpus=16))), slot(1, Cpus=16, TotalSlotCpus=16)
+    assert advise(matcher_of([slot(**has), larger]), text).edits == {"RequestCpus": "8"}
+    assert advise(matcher_of([larger]), text) is None

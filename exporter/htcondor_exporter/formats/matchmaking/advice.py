@@ -1,6 +1,7 @@
 """Finds the smallest change to a job that lets a machine take it, and checks that it does."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -12,6 +13,11 @@ from htcondor_exporter.formats.matchmaking.reads import Side
 from htcondor_exporter.formats.matchmaking.slots import SlotSet, members
 
 _SPELLINGS = {"gpus": "GPUs"}
+# As condor_submit writes them. Without one of these, the job would be matched and then fail.
+_INDISPENSABLE = re.compile(
+    r"TARGET\.(Arch|OpSys|FileSystemDomain|DockerNetworks|CUDAMaxSupportedVersion|VM_\w+"
+    r"|Has(Docker\w*|Container|SIF|SandboxImage|Java|VM|\w*Transfer\w*|\w*Encrypt\w*|JobDeferral))\b"
+)
 
 
 class Advice(NamedTuple):
@@ -39,9 +45,12 @@ def advise(matcher: Matcher, job: TextAd) -> Advice | None:
     """Of the slots that need the fewest changes, it aims at the one that shrinks the job least."""
     slots, clauses = matcher.slots, matcher.match(job).clauses
     failing: defaultdict[object, SlotSet] = defaultdict(int)
+    able = slots.all
     for clause in clauses:
         change = clause if clause.topic == REQUIREMENTS else clause.topic
         failing[change] |= slots.all & ~clause.truth(job, When.LATER).true
+        if clause.topic == REQUIREMENTS and _INDISPENSABLE.search(clause.text):
+            able &= ~failing[change]
     refusing = failing.pop(START, 0)
     requests = {each: amount for each in slots.resources if (amount := requested(matcher, job, each))}
 
@@ -50,7 +59,7 @@ def advise(matcher: Matcher, job: TextAd) -> Advice | None:
 
     # START may accept the job once it is smaller. A closed slot hides its START, so it comes last.
     for among in (~refusing & ~slots.closed, refusing, slots.closed):
-        nearest = members(_failing_fewest(failing.values(), among & slots.all))
+        nearest = members(_failing_fewest(failing.values(), among & able))
         if nearest and (advice := _fitted(matcher, job, requests, max(nearest, key=share_kept))):
             return advice
     return None
