@@ -242,3 +242,12 @@ def test_the_advice_keeps_what_the_job_cannot_run_without(needed, has):
     text, larger = text_ad(ad(job(needed, RequestCpus=16))), slot(1, Cpus=16, TotalSlotCpus=16)
     assert advise(matcher_of([slot(**has), larger]), text).edits == {"RequestCpus": "8"}
     assert advise(matcher_of([larger]), text) is None
+
+
+def test_the_advice_allows_for_a_slot_that_rounds_requests_up():
+    rounding = slot(
+        Memory=5000, TotalSlotMemory=5000, ConsumptionMemory="quantize(target.RequestMemory,{ 128 })",
+        WithinResourceLimits="MY.ConsumptionMemory <= MY.Memory",
+    )  # fmt: skip
+    advice = advise(matcher_of([rounding]), text_ad(ad(job(RequestMemory=9000))))
+    assert advice.edits == {"RequestMemory": "4096"}

@@ -13,6 +13,8 @@ from htcondor_exporter.formats.matchmaking.reads import Side
 from htcondor_exporter.formats.matchmaking.slots import SlotSet, members
 
 _SPELLINGS = {"gpus": "GPUs"}
+_MEMORY_STEPS = (1, 1024)
+"""In MiB. A consumption policy rounds a request up, so all of a slot's memory may be too much to ask for."""
 # As condor_submit writes them. Without one of these, the job would be matched and then fail.
 _INDISPENSABLE = re.compile(
     r"TARGET\.(Arch|OpSys|FileSystemDomain|DockerNetworks|CUDAMaxSupportedVersion|VM_\w+"
@@ -60,8 +62,9 @@ def advise(matcher: Matcher, job: TextAd) -> Advice | None:
     # START may accept the job once it is smaller. A closed slot hides its START, so it comes last.
     for among in (~refusing & ~slots.closed, refusing, slots.closed):
         nearest = members(_failing_fewest(failing.values(), among & able))
-        if nearest and (advice := _fitted(matcher, job, requests, max(nearest, key=share_kept))):
-            return advice
+        for memory_step in _MEMORY_STEPS if nearest else ():
+            if advice := _fitted(matcher, job, requests, max(nearest, key=share_kept), memory_step):
+                return advice
     return None
 
 
@@ -73,9 +76,11 @@ def _failing_fewest(failing: Iterable[SlotSet], among: SlotSet) -> SlotSet:
     return next(filter(None, by_failures), 0)
 
 
-def _fitted(matcher: Matcher, job: TextAd, requests: Mapping[str, float], index: int) -> Advice | None:
+def _fitted(
+    matcher: Matcher, job: TextAd, requests: Mapping[str, float], index: int, memory_step: int
+) -> Advice | None:
     edits = {
-        request_attribute(resource): str(_with_margin(capacity) if resource == "disk" else int(capacity))
+        request_attribute(resource): str(_most_to_ask(resource, capacity, memory_step))
         for resource, amount in requests.items()
         if (capacity := matcher.slots.capacity(resource, index)) < amount
     }
@@ -95,6 +100,13 @@ def _fitted(matcher: Matcher, job: TextAd, requests: Mapping[str, float], index:
         edits["Requirements"] = " && ".join(kept) or "true"
     fitting = matcher.match(edited()).slots(edited(), When.LATER, matcher.slots.all)
     return Advice(edits, dropped, fitting) if edits and fitting else None
+
+
+def _most_to_ask(resource: str, capacity: float, memory_step: int) -> int:
+    if resource == "disk":
+        return _with_margin(capacity)
+    step = memory_step if resource == "memory" and capacity >= memory_step else 1
+    return int(capacity // step * step)
 
 
 def _with_margin(kib: float) -> int:
