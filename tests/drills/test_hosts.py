@@ -29,13 +29,18 @@ class Drill(NamedTuple):
     version: str = NEWEST
     config: dict | None = None
     first_sign: str = ""
-    """A line of its StartLog, before which the fault looks just like a control. `minutes` count from it."""
+    """A line of its StartLog, before which the fault looks just like a control. Its time is reported."""
 
 
 WITHOUT_TOKEN = Drill("cm ep1", faults.without_token, NOT_IN_POOL, "ep1", "had no token")
 # A startd offers its token again only with its second update, 5 to 10 minutes after the collector's restart.
+# The page takes 2 to 3 more, so this drill misses its 10 minutes unless that update comes early.
 REVOKED = WITHOUT_TOKEN._replace(
-    fault=faults.revoked_token, says="refused its token", first_sign="required authentication", lasts=18
+    fault=faults.revoked_token,
+    says="refused its token",
+    first_sign="required authentication",
+    minutes=10,
+    lasts=18,
 )
 DRILLS = {
     "access_point_never_returns": Drill(
@@ -95,12 +100,11 @@ def test_one_page_until_it_is_mended(drill, make_hosts, report):
     site = make_hosts(drill.hosts, drill.version, config=drill.config)
     machine = site.hosts[drill.about].machine if drill.about else None
 
-    began = showed = time.time()
+    began = time.time()
     with drill.fault(site):
         if drill.first_sign:
             site.wait_for(lambda: drill.first_sign in site.ep1.log("StartLog"), what="a sign", timeout=660)
-            showed = time.time()
-            report(f"HTCondor showed it after {showed - began:.0f} s")
+            report(f"HTCondor showed it after {time.time() - began:.0f} s")
         notice = wait_for_page(site, drill.alert, began, drill.allowance + drill.minutes, report)
         time.sleep(max(0, began + drill.lasts * 60 - time.time()))
         assert story(site) == [(drill.alert, machine, "firing")]
@@ -109,7 +113,7 @@ def test_one_page_until_it_is_mended(drill, make_hosts, report):
     assert story(site) == [(drill.alert, machine, "firing"), (drill.alert, machine, "resolved")]
     assert drill.says in notice.annotations["description"]
     assert site.prometheus.broken_rules() == {}
-    assert drill.allowance * 60 <= notice.time - showed <= (drill.allowance + drill.minutes) * 60
+    assert drill.allowance * 60 <= notice.time - began <= (drill.allowance + drill.minutes) * 60
 
 
 def test_central_manager_unplugged(make_hosts, report):
