@@ -10,6 +10,7 @@ from htcondor_exporter.collectors.runs.ended_run import EndedRun
 from htcondor_exporter.collectors.runs.endpoints import Endpoint, Endpoints
 from htcondor_exporter.collectors.runs.reader import RunReader
 from htcondor_exporter.collectors.runs.totals import Totals
+from htcondor_exporter.formats.codes import hold_code
 from htcondor_exporter.formats.history import HistoryRecord
 from htcondor_exporter.formats.table import Query, Row
 from htcondor_exporter.formats.vacate_codes import RunOutcome
@@ -20,6 +21,9 @@ from htcondor_exporter.model.readings import MOST_GPUS, amount
 from htcondor_exporter.sources.files.needs import Batch, FileKind, HistoryRecords
 from htcondor_exporter.sources.needs import Answer, Pace, PoolAds
 
+_HELD_FOR_A_TRANSFER = " || ".join(
+    f"HoldReasonCode == {hold_code(reason)}" for reason in ("transfer_output_error", "transfer_input_error")
+)
 IDLE_GPU_SHARE = 0.01
 MANY_USERS = 3
 
@@ -32,7 +36,7 @@ def _endpoint_finding(name: str, severity: Severity, whose: str, alert: str = ""
         "Try a failed URL from an execute point. Once it works, release the jobs that were held for it.",
         lasting=True,
         headline=f"Transfers with {{endpoint}} fail for {whose}",
-        commands=("condor_q -allusers -hold -constraint 'HoldReasonCode == 12 || HoldReasonCode == 13'",),
+        commands=(f"condor_q -allusers -hold -constraint '{_HELD_FOR_A_TRANSFER}'",),
         details=("users", "reason"),
         alert=alert,
     )
