@@ -8,7 +8,7 @@ from htcondor_exporter.formats.history import HistoryRecord
 
 _STRING = re.compile(r'"((?:[^"]|(?<=\\)")*)"')
 _NESTED_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}();]')
-_MOST_EXACT = 2**53
+_MOST_EXACT = 2.0**53
 
 
 class Attributes(dict[str, str]):
@@ -22,7 +22,7 @@ class Attributes(dict[str, str]):
             value = float(self[name])
         except ValueError:
             return None
-        return value if 0 <= value <= most else None
+        return value if 0.0 <= value <= most else None
 
     def text(self, name: str) -> str:
         """Empty if it is missing."""

@@ -45,7 +45,9 @@ class SavedFile:
     def text(self) -> Iterator[str]:
         """In pieces that may end anywhere. Lines end in `\\n` alone."""
         pieces, _ = webencodings.iter_decode(self._bytes(), webencodings.UTF8)
-        return (piece.replace("\r", "" if "\n" in piece else "\n") for piece in pieces)
+        for piece in pieces:
+            # To look first is many times faster than to replace nothing.
+            yield piece.replace("\r", "" if "\n" in piece else "\n") if "\r" in piece else piece
 
     def _bytes(self) -> Iterator[bytes]:
         # The last block is given after the file is closed, so that many small files can be read side by side.

@@ -1,5 +1,6 @@
 """One saved log with its rotated siblings, as a stream of batches."""
 
+import math
 import re
 from bisect import bisect_left
 from collections import Counter
@@ -109,6 +110,8 @@ class LogStream(Stream):
 
     def _first_not_before(self, entries: Sequence[Any], start: int, before: float) -> int:
         """At least one further than `start`. An entry's time is slow to work out, so look near first."""
+        if before == math.inf:
+            return len(entries)
         reach = 1
         while start + reach < len(entries) and self._time_of(entries[start + reach]) < before:
             reach *= 4

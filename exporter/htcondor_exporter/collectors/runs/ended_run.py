@@ -1,6 +1,6 @@
 """An ended run, from a record of epoch history or history: what it was given, what it used, how it ended."""
 
-from dataclasses import dataclass
+import msgspec
 
 from htcondor_exporter.formats.attributes import Attributes, Projection
 from htcondor_exporter.formats.codes import COMPLETED, HELD, RUNNING
@@ -42,8 +42,7 @@ _SHADOW_DIED = Interruption(RunOutcome.LOST, "shadow_died")
 _RESUMED_FROM_A_CHECKPOINT = (RunOutcome.EVICTED, RunOutcome.LOST)
 
 
-@dataclass(slots=True)
-class EndedRun:
+class EndedRun(msgspec.Struct):
     user: str
     group: str
     machine: str
