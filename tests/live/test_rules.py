@@ -83,6 +83,7 @@ def test_alerts_fire_and_stay_when_every_third_scrape_fails(scraping):
 
 def test_two_central_managers_raise_each_alert_once(scraping):
     # The second is a copy of the first, so in these its own exporter would be down too.
+    # test_rules_in_failover.py loses each of two managers that are hosts of their own.
     names = ONE_FOR_EACH_ALERT - {"exporter_of_the_pool_down", "central_manager_unplugged"}
     pools = {name: timeline(name, Timeline.add_second_manager) for name in names}
     counted = 'count by (pool, alertname, severity, machine) (max_over_time(ALERTS{alertstate="firing"}[1h]))'
@@ -115,7 +116,7 @@ def one_of_each(pool):
     pool.stop_exporters(["node1"], FAULT, FAULT + 360)
     pool.set("cm", "machines", turns(0, 1), state="draining")
     pool.set("ap", "dagman_deaths_total", grows(1), **SCHEDD, signal="9")
-    # With an ad it would be a second negotiator that is stuck, which is a page.
+    # A standby runs no negotiator, and so has no ad. One with an ad would be stuck, which is a page.
     pool.set("cm", "daemon_info", 1, daemon="negotiator", name="standby", machine="standby")
     pool.set("cm", "daemon_responding", 0, daemon="negotiator", name="standby")
 

@@ -50,7 +50,8 @@ groups:
       )
 
   # Several negotiators may share a pool, and their ads do not say so. But a standby does not run at all, and
-  # a central manager that has been replaced does not answer. So each that runs must also work.
+  # a central manager that has been replaced does not answer. So each that runs must also work. One that
+  # crashed and came back as the standby leaves its old ad in the other collector for up to 30 minutes.
   - alert: HTCondorNegotiatorStalled
     expr: |
       (
@@ -62,6 +63,14 @@ groups:
           )
           unless on (pool, negotiator) negotiator:htcondor_negotiating:info
           unless on (pool, machine) last_over_time(address:htcondor_central_manager_up:max[150s]) == 0
+          unless on (pool, negotiator) (
+            negotiator:htcondor_known:info
+            and on (pool, machine) min_over_time(address:htcondor_central_manager_up:max[30m]) == 0
+            unless on (pool, negotiator) (
+              label_replace(max_over_time(daemon:htcondor_daemon_responding:max{daemon="negotiator"}[150s]) == 1, "negotiator", "$1", "name", "(.*)")
+              or max by (pool, negotiator) (max by (pool, instance, negotiator) (last_over_time(htcondor_negotiator_running_cycle_seconds{job="htcondor"}[150s])))
+            )
+          )
       )
       and on (pool) max_over_time(address:htcondor_central_manager_up:max[150s]) == 1
       unless on (pool) pool:htcondor_incomplete:info
