@@ -91,3 +91,9 @@ def test_a_running_dag_that_cannot_submit_is_trouble_until_it_can(judged):
     failure = "ERROR: submit attempt failed"
     assert judged("a.dag.dagman.out", failure).verdict == "trouble"
     assert judged("a.dag.dagman.out", failure, "\tassigned HTCondor ID (12.0.0)").findings == []
+
+
+def test_the_shape_of_an_error_keeps_no_secret(judged):
+    found = judged("SchedLog", "Failed to frob <192.0.2.7:9618>#1790000000#12#hiddenkey")
+    (case,) = found.of("unknown_error")
+    assert "hiddenkey" not in case["fields"]["shape"]

@@ -9,6 +9,7 @@ from htcondor_exporter.formats.catalog.fatal import advice_for
 from htcondor_exporter.formats.catalog.unknown import UNKNOWN_ERROR, is_fatal, shape_of
 from htcondor_exporter.formats.daemon_log import Flood, LogMessage
 from htcondor_exporter.formats.message import Message
+from htcondor_exporter.formats.text import redact
 from htcondor_exporter.model.findings import (
     KEPT_OF_EACH_KIND,
     Finding,
@@ -160,7 +161,10 @@ def _shape(message: LogMessage) -> str:
     return _remembered_shape(message.text[:_LONGEST_COMPARED].translate(_DIGITS_AS_ZERO))
 
 
-_remembered_shape = lru_cache(maxsize=256)(shape_of)
+@lru_cache(maxsize=256)
+def _remembered_shape(error: str) -> str:
+    """Secrets go first, since masking takes away the marks by which they are known."""
+    return shape_of(redact(error))
 
 
 def _fields(message: LogMessage, log: str) -> dict[str, str]:
