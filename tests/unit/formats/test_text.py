@@ -22,6 +22,9 @@ ADDRESS = "<192.0.2.7:9618?addrs=192.0.2.7-9618&sock=startd_1_a>"
         ("env DB_PASSWORD=5ecre7 HOME=/home/mira", "HOME=/home/mira"),
         ('Password = "two 5ecre7" is set', " is set"),
         ('{"access_token": "5ecre7", "user": "mira"}', "mira"),
+        ("{'access_token': '5ecre7', 'user': 'mira'}", "mira"),
+        ("sent X-Auth-Token: 5ecre7aaaaaaaaaaaaaaaa to it", " to it"),
+        ("ran curl -s -u mira:5ecre7 https://example.org", " https://example.org"),
         ("AWS_SECRET_ACCESS_KEY=5ecre7", "AWS_SECRET_ACCESS_KEY"),
         ("ran tool --password 5ecre7 in.db", " in.db"),
         ("-----BEGIN RSA PRIVATE KEY-----\n5ecre7\n-----END RSA PRIVATE KEY-----", "BEGIN"),
@@ -40,6 +43,8 @@ def test_a_secret_is_removed_and_its_surroundings_stay(text, kept):
         f"match {ADDRESS}#1790000000#12#... for mira@example.org",
         "AUTHENTICATE:1004:Failed to authenticate using TOKEN|PASSWORD: no key",
         "reading osdf:///ns/in.db and https://example.org:8443/a@b: (errno 2) No such file",
+        "cannot read token: /etc/condor/tokens.d/node17-2026, bad token: signature mismatch",
+        "Failed to open '/home/mira/bearer_token': No such file",
         "/home/mira/two  spaces/<b>é</b>",
     ],
 )
