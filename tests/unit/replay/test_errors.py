@@ -97,3 +97,10 @@ def test_the_shape_of_an_error_keeps_no_secret(judged):
     found = judged("SchedLog", "Failed to frob <192.0.2.7:9618>#1790000000#12#hiddenkey")
     (case,) = found.of("unknown_error")
     assert "hiddenkey" not in case["fields"]["shape"]
+
+
+def test_the_command_for_a_dag_that_cannot_start_keeps_its_rescue_files(judged):
+    start = "** condor_scheduniv_exec.5.0 (CONDOR_DAGMAN) STARTING UP"
+    end = "**** condor_scheduniv_exec.5.0 (condor_DAGMAN) pid 7 EXITING WITH STATUS 1"
+    (group,) = judged("a.dag.dagman.out", start, "ERROR: a.dag (line 2): Unknown Job nobody", end).findings
+    assert group["commands"] == ["condor_submit_dag -update_submit a.dag"]

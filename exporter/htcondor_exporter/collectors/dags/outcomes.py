@@ -26,7 +26,8 @@ _CANNOT_START = FindingKind(
     "DAGMan gave up before it ran any node",
     "Mend what the error names, and submit the DAG again.",
     headline="The DAG {dag} cannot start",
-    commands=("condor_submit_dag -force {dag}",),
+    # With -force, it would set the rescue files aside and run the finished nodes again.
+    commands=("condor_submit_dag -update_submit {dag}",),
     cause=_DAG,
 )
 _NODE_FAILED = FindingKind(
