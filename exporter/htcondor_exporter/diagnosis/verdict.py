@@ -178,7 +178,7 @@ def _group(
         headline=_headline(alike),
         active=any(case.is_active(now) for case in cases),
         advice=_advice(leader) if advised else "",
-        commands=list(dict.fromkeys(_commands(advised))),
+        commands=list(dict.fromkeys(_commands([case for case in advised if case.ended is None]))),
         alert=kind.alert,
         over_at=_over_at([case for case in cases if case.is_active(now)]),
         count=sum(case.count for case in cases if case.kind is kind),

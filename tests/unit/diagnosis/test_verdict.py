@@ -61,6 +61,7 @@ def test_what_is_over_loses_its_advice_but_is_still_trouble_in_a_replay(findings
     (live,), (past,) = live_groups(findings, 30), past_groups(findings, 30)
     assert (live.active, live.advice, live.commands) == (False, "", [])
     assert (past.active, past.advice, verdict_of([past])) == (False, "Kill it.", "trouble")
+    assert past.commands == []
 
 
 def test_a_repaired_case_is_left_out_of_the_commands_and_the_headline(findings):
