@@ -104,3 +104,20 @@ def test_the_command_for_a_dag_that_cannot_start_keeps_its_rescue_files(judged):
     end = "**** condor_scheduniv_exec.5.0 (condor_DAGMAN) pid 7 EXITING WITH STATUS 1"
     (group,) = judged("a.dag.dagman.out", start, "ERROR: a.dag (line 2): Unknown Job nobody", end).findings
     assert group["commands"] == ["condor_submit_dag -update_submit a.dag"]
+
+
+@pytest.mark.parametrize(
+    ("log", "line"),
+    [
+        ("ShadowLog", "(6.2) (71): FAILED to get number of expressions."),
+        ("ShadowLog", "(6.2) (71): RemoteResource::killStarter(): Could not send command to startd"),
+        ("ShadowLog", "(6.2) (71): RemoteResource::killStarter(): DEACTIVATE error. failed to read response"),
+        (
+            "SchedLog",
+            "Failed to send RELEASE_CLAIM to startd slot1@node07 <192.0.2.7:9618>#1#16#... for mira",
+        ),
+        ("SchedLog", "Couldn't reuse TCP socket to update collector, starting new connection"),
+    ],
+)
+def test_what_a_planned_stop_of_a_busy_pool_writes_is_no_trouble(judged, log, line):
+    assert judged(log, *[line] * 4).findings == []

@@ -51,7 +51,11 @@ _HARMLESS = (
     "ProcAPI(?: sanity failure|::)",
     # A job that ends, or is vacated, while the startd or its shadow is talking to its starter.
     r"Failed to (?:send STARTER_\w+ to starter|vacate job \(starter pid \d+\)\. got final)",
+    # A startd that is shut down with jobs on it is gone before its shadows and its schedd take their leave.
+    r"RemoteResource::killStarter\(\): (?:Could not send command|DEACTIVATE error)",
+    "Failed to send RELEASE_CLAIM ",
     # Under D_FULLDEBUG.
+    "(?:FAILED to get number of expressions|Couldn't reuse TCP socket )",
     "(?:Can't find hostname of client|JICShadow::updateShadow|EncryptedMappingDetect|startd_exit: )",
     "(?:Attempting to use cached MatchList|Failed to read end of message from )",
 )
