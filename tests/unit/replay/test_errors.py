@@ -121,3 +121,12 @@ def test_the_command_for_a_dag_that_cannot_start_keeps_its_rescue_files(judged):
 )
 def test_what_a_planned_stop_of_a_busy_pool_writes_is_no_trouble(judged, log, line):
     assert judged(log, *[line] * 4).findings == []
+
+
+@pytest.mark.parametrize("rest", ["", " for command 0 (UPDATE_STARTD_AD), acc"])
+def test_a_denial_that_a_pager_cut_short_is_still_shown(judged, rest):
+    found = judged(
+        "CollectorLog", *[f"PERMISSION DENIED to condor@example.org from host 192.0.2.5{rest}"] * 3
+    )
+    (case,) = found.of("unknown_error")
+    assert (found.verdict, "192.0.2.5" in case["fields"]["reason"]) == ("trouble", True)
