@@ -57,6 +57,7 @@ _UNCLOSED_EVENT = re.compile(
 )
 # An event that ends inside a line was cut by a full disk or a partial copy, and stays unread.
 _END_OF_A_LINE = re.compile(r"(?:[\n)>]|Subcode -?\d+|By Job|rescheduling job)\Z")
+_LAST_PROMPT = re.compile(r"^(?:\S.{0,200}|)[$#]\s*\Z", re.MULTILINE)
 
 
 def as_plain_text(file: SavedFile, head: str, scratch: Scratch) -> list[SavedFile] | None:
@@ -124,9 +125,10 @@ def mended(file: SavedFile, text: str, scratch: Scratch) -> SavedFile | None:
     lines = list(_unwrapped(text.split("\n")))
     closed = _close_bare_events(lines)
     whole = "\n".join(lines)
-    last = whole.rpartition("\n...")[2]
+    events = _LAST_PROMPT.sub("", whole)
+    last = events.rpartition("\n...")[2]
     if closed or (_UNCLOSED_EVENT.match(last) and _END_OF_A_LINE.search(last)):
-        whole = f"{whole.rstrip()}\n...\n"
+        whole = f"{events.rstrip()}\n...\n"
     if whole == text:
         return None
     copy = scratch.save(file.name, [whole.encode()], file.modified)

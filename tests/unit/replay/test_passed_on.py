@@ -122,3 +122,11 @@ def test_many_folders_do_not_bury_the_verdict(replay, write, tmp_path):
     for job in range(30):
         write(f"run{job}/job.log", f"000 ({job:03}.000.000) 2026-03-02 04:00:00 Job submitted\n...\n")
     assert "run0/job.log and 29 more" in replay(tmp_path, output="summary").out
+
+
+@pytest.mark.parametrize("prompt", ["[mira@ap1 ~]$ ", "$\n", "root@ap1:~# \n"])
+def test_a_prompt_in_place_of_the_last_dots(verdict, write, prompt):
+    event = text([HOLD.format(0), "\tTransfer input files failure", "\tCode 13 Subcode 2"])
+    submit = "000 (041.000.000) 2026-03-02 03:00:00 Job submitted\n...\n"
+    (held,) = verdict(write("screen.txt", submit + event + prompt)).of("jobs_held")
+    assert held["fields"]["reason"] == "Transfer input files failure"
