@@ -13,6 +13,7 @@ from htcondor_exporter.formats.stamps import Clock
 
 _SUBMIT, _EXECUTE, _EXECUTABLE_ERROR, _EVICTED, _TERMINATED, _SHADOW_EXCEPTION, _GENERIC = 0, 1, 2, 4, 5, 7, 8
 _ABORTED, _HELD, _REMOTE_ERROR, _RECONNECT_FAILED, _GRID_RESOURCE_DOWN = 9, 12, 21, 24, 26
+_POST_SCRIPT = 16
 _WITH_A_REASON = {
     *(_EXECUTABLE_ERROR, _EVICTED, _SHADOW_EXCEPTION, _ABORTED),
     *(_HELD, _REMOTE_ERROR, _RECONNECT_FAILED, _GRID_RESOURCE_DOWN),
@@ -75,7 +76,9 @@ class JobEvent:
     machine: str = ""
     """Of an `execute` or `reconnect_failed` event."""
     node: str = ""
-    """Of a `submit` event: the DAG node that the job belongs to."""
+    """Of a `submit` or `post_script_terminated` event: the DAG node that the job belongs to."""
+    script_status: int | None = None
+    """Of a `post_script_terminated` event: the script's exit status, or its signal as a negative number."""
     failed_and_requeued: bool = False
     """Of an `evicted` event: the job failed by itself, and its policy has it run again."""
 
@@ -144,6 +147,10 @@ class EventReader(Reader[JobEvent]):
             event.machine = found[1] if (found := _ALIAS.search(host) or _ADDRESS.search(host)) else ""
         elif number == _SUBMIT and (node := _NODE.search(_text(attributes, "LogNotes"))):
             event.node = node[1]
+        elif number == _POST_SCRIPT:
+            signal = _integer(attributes, "TerminatedBySignal")
+            event.script_status = -abs(signal) if signal else _integer(attributes, "ReturnValue")
+            event.node = _text(attributes, "DAGNodeName")
         reading.entries.append(event)
         reading.cover(time)
 
@@ -193,7 +200,9 @@ def _from_text(start: re.Match[str], text: str) -> Mapping[str, Any]:
     }
     if number == _EVICTED:
         attributes["TerminatedAndRequeued"] = "Job terminated and was requeued" in text
-    if number in (_TERMINATED, _EVICTED) and (ending := _TERMINATION.search(text)):
+    elif number == _POST_SCRIPT and (node := _NODE.search(text)):
+        attributes["DAGNodeName"] = node[1]
+    if number in (_TERMINATED, _EVICTED, _POST_SCRIPT) and (ending := _TERMINATION.search(text)):
         attributes["TerminatedNormally"] = ending[1] is not None
         attributes["ReturnValue" if ending[1] else "TerminatedBySignal"] = int(ending[1] or ending[2])
     elif number == _HELD and (codes := _HOLD_CODES.match(text)):

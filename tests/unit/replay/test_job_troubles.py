@@ -73,3 +73,31 @@ def test_a_cluster_that_never_starts_is_trouble_after_a_day(verdict, write, hour
     found = verdict(write("job.log", "".join(records)))
     waiting = [case["fields"]["cluster"] for case in found.of("jobs_not_started")]
     assert (found.verdict, waiting) == (expected, ["41"])
+
+
+def post_script(ending):
+    return "016", f"POST Script terminated.\n\t{ending}\n    DAG Node: fit"
+
+
+POST_SUCCESS = post_script("(1) Normal termination (return value 0)")
+POST_FAILURE = post_script("(1) Normal termination (return value 2)")
+
+
+@pytest.mark.parametrize(
+    ("tries", "expected", "statuses"),
+    [
+        ([(FAILURE, POST_SUCCESS)], "healthy", []),
+        ([(SUCCESS, POST_FAILURE)], "trouble", ["2"]),
+        ([(SUCCESS, post_script("(0) Abnormal termination (signal 9)"))], "trouble", ["-9"]),
+        ([(SUCCESS, POST_FAILURE), (SUCCESS, POST_SUCCESS)], "healthy", ["2"]),
+    ],
+)
+def test_a_node_s_last_post_script_decides(verdict, write, tries, expected, statuses):
+    submit = SUBMIT[0], f"{SUBMIT[1]}\n    DAG Node: fit"
+    events = [(41 + at, event) for at, ends in enumerate(tries) for event in (submit, EXECUTE, *ends)]
+    records = (record(f"{cluster:03}.000", event, at) for at, (cluster, event) in enumerate(events))
+    found = verdict(write("a.dag.nodes.log", "".join(records)))
+    named = [
+        (case["fields"]["node"], case["fields"]["status"]) for case in found.of("dag_post_script_failed")
+    ]
+    assert (found.verdict, named) == (expected, [("fit", status) for status in statuses])

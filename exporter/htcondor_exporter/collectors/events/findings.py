@@ -66,6 +66,14 @@ INTERRUPTED = FindingKind(
     cause=_CLUSTER,
     details=_OF_THE_LATEST_JOB,
 )
+POST_SCRIPT_FAILED = FindingKind(
+    "dag_post_script_failed",
+    Severity.WARNING,
+    "A DAG node's POST script failed, and so did the node",
+    "The DAG's file names the script, and its .dagman.out file says more. A negative status is a signal.",
+    headline="The POST script of node {node} ended with status {status}",
+    cause=_CLUSTER,
+)
 LOOPING = FindingKind(
     "job_looping",
     Severity.WARNING,

@@ -72,6 +72,7 @@ class JobTroubles:
         self._crashed = Streaks(findings, kinds.CRASHED)
         self._removed = Streaks(findings, kinds.REMOVED)
         self._interrupted = Streaks(findings, kinds.INTERRUPTED)
+        self._post_failed = Streaks(findings, kinds.POST_SCRIPT_FAILED)
         self._looping = Streaks(findings, kinds.LOOPING, notices=False)
         self._not_started = Streaks(findings, kinds.NOT_STARTED)
         self._clusters: dict[str, _Cluster] = {}
@@ -88,6 +89,8 @@ class JobTroubles:
             self._last_time_in[file.path] = event.time
         if event.event == "submit":
             self._on_submit(event, file)
+        elif event.script_status is not None and is_users:
+            self._on_post_script(event, file)
         elif event.event in _FOLLOWED:
             cluster, key = self._cluster(event, file), f"{file.path} {event.job}"
             if waiting := self._waiting_in.get(file.path):
@@ -136,12 +139,27 @@ class JobTroubles:
             waiting[cluster.id] = cluster
             trim(waiting, _MOST_CLUSTERS)
         if event.node:
-            # DAGMan tries a node again under a new cluster, and then only that try counts.
-            key = f"{file.path} {event.node}"
-            if earlier := self._last_try_of_node.pop(key, None):
-                _judge(earlier, is_trouble=False)
-            self._last_try_of_node[key] = cluster
-            trim(self._last_try_of_node, _MOST_CLUSTERS)
+            self._note_try(event.node, cluster, file)
+
+    def _on_post_script(self, event: JobEvent, file: FileSpec) -> None:
+        """Its status is the node's, whatever became of the job, and even if there was none."""
+        number = event.job.partition(".")[0]
+        cluster = self._clusters.get(f"{file.path} {number}") or _Cluster(number)
+        if event.script_status:
+            names = {"cluster": number, "node": event.node, "status": event.script_status}
+            streak = self._post_failed.note(event.time, event.position, **names)
+            cluster.reported[id(streak)] = self._post_failed, streak
+        if event.node:
+            self._note_try(event.node, cluster, file)
+        _judge(cluster, is_trouble=bool(event.script_status))
+
+    def _note_try(self, node: str, cluster: _Cluster, file: FileSpec) -> None:
+        """DAGMan tries a node again under a new cluster, and then only that try counts."""
+        key = f"{file.path} {node}"
+        if (earlier := self._last_try_of_node.pop(key, cluster)) is not cluster:
+            _judge(earlier, is_trouble=False)
+        self._last_try_of_node[key] = cluster
+        trim(self._last_try_of_node, _MOST_CLUSTERS)
 
     def _on_progress(self, event: JobEvent, cluster: _Cluster, job: _Job, *, is_users: bool) -> None:
         if event.event == "execute":
