@@ -101,3 +101,10 @@ def test_a_node_s_last_post_script_decides(verdict, write, tries, expected, stat
         (case["fields"]["node"], case["fields"]["status"]) for case in found.of("dag_post_script_failed")
     ]
     assert (found.verdict, named) == (expected, [("fit", status) for status in statuses])
+
+
+@pytest.mark.parametrize(
+    ("late", "later", "expected"), [(19, 0, "healthy"), (20, 0, "trouble"), (20, 1, "healthy")]
+)
+def test_a_cluster_that_began_well_is_trouble_while_every_job_fails(judged, late, later, expected):
+    assert judged(*[[SUCCESS]] * 50, *[[FAILURE]] * late, *[[SUCCESS]] * later).verdict == expected

@@ -18,6 +18,8 @@ _MOST_CLUSTERS, _MOST_JOBS = 5000, 20_000
 _ENOUGH_TO_JUDGE = 5
 """So many jobs of a larger cluster must have gone wrong before the rest are expected to follow."""
 _LEAST_IN_A_SHARED_LOG = 3
+_IN_A_ROW = 20
+"""So many at the end of a user log are trouble, however many of their cluster succeeded before."""
 _RECENT_JOBS = 100
 _TRIES_OF_A_LOOP = 3
 _EVICTIONS_OF_A_LOOP, _SHORT_RUN = 10, 600
@@ -43,6 +45,7 @@ class _Cluster:
     succeeded: int = 0
     gone_wrong: int = 0
     """How many of its jobs have, each once, less those that then succeeded."""
+    since_a_success: int = 0
     held: int = 0
     reported: dict[int, tuple[Streaks, Streak]] = field(default_factory=dict)
 
@@ -217,6 +220,7 @@ class JobTroubles:
         if not job.has_gone_wrong:
             job.has_gone_wrong = True
             cluster.gone_wrong += 1
+            cluster.since_a_success += 1
             self._went_wrong_lately.append(True)
         if self._has_gone_wrong(cluster, is_users=is_users):
             _judge(cluster, is_trouble=True)
@@ -224,7 +228,7 @@ class JobTroubles:
             self._count_try(event, cluster, job, _TRIES_OF_A_LOOP)
 
     def _on_success(self, event: JobEvent, cluster: _Cluster, job: _Job, *, is_users: bool) -> None:
-        cluster.succeeded += 1
+        cluster.succeeded, cluster.since_a_success = cluster.succeeded + 1, 0
         cluster.gone_wrong -= job.has_gone_wrong
         self._went_wrong_lately.append(False)
         if job.setbacks:
@@ -233,6 +237,8 @@ class JobTroubles:
             _judge(cluster, is_trouble=False)
 
     def _has_gone_wrong(self, cluster: _Cluster, *, is_users: bool) -> bool:
+        if is_users and cluster.since_a_success >= _IN_A_ROW:
+            return True
         if cluster.gone_wrong <= cluster.succeeded:
             return False
         if cluster.gone_wrong < min(cluster.submitted // 2 + 1, _ENOUGH_TO_JUDGE):
