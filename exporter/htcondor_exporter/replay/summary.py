@@ -118,8 +118,8 @@ class _Summary:
         if verdict_of(groups) is Verdict.TROUBLE:
             verdict = Text(f"\nVerdict: trouble. {counted(len(groups), 'finding')}, worst first.", "bold red")
         else:
-            notices = f", and {counted(len(groups), 'notice')}" if groups else ""
-            verdict = Text(f"\nVerdict: healthy. Nothing wrong found{notices}.", "bold green")
+            found = f"{counted(len(groups), 'notice')} to read" if groups else "Nothing wrong found"
+            verdict = Text(f"\nVerdict: healthy. {found}.", "bold green")
         if warnings := len(self._inventory.warnings):
             return Text.assemble(
                 verdict, f" The files themselves gave {counted(warnings, 'warning')}, above."

@@ -130,3 +130,8 @@ def test_a_denial_that_a_pager_cut_short_is_still_shown(judged, rest):
     )
     (case,) = found.of("unknown_error")
     assert (found.verdict, "192.0.2.5" in case["fields"]["reason"]) == ("trouble", True)
+
+
+def test_nothing_wrong_is_not_said_above_an_unknown_error(replay, write):
+    summary = replay(write("SchedLog", "03/02/26 04:00:00 Failed to frob\n"), output="summary").out
+    assert "Verdict: healthy. 1 notice to read.\n" in summary
