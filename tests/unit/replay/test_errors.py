@@ -123,13 +123,13 @@ def test_what_a_planned_stop_of_a_busy_pool_writes_is_no_trouble(judged, log, li
     assert judged(log, *[line] * 4).findings == []
 
 
-@pytest.mark.parametrize("rest", ["", " for command 0 (UPDATE_STARTD_AD), acc"])
-def test_a_denial_that_a_pager_cut_short_is_still_shown(judged, rest):
-    found = judged(
-        "CollectorLog", *[f"PERMISSION DENIED to condor@example.org from host 192.0.2.5{rest}"] * 3
-    )
-    (case,) = found.of("unknown_error")
-    assert (found.verdict, "192.0.2.5" in case["fields"]["reason"]) == ("trouble", True)
+@pytest.mark.parametrize("times", [1, 60])
+@pytest.mark.parametrize(("rest", "host"), [("", None), ("7 for command 0 (UPDATE_STARTD_AD)", "192.0.2.57")])
+def test_a_denial_that_a_pager_cut_short_is_still_a_denial(judged, rest, host, times):
+    line = f"PERMISSION DENIED to condor@example.org from host 192.0.2.5{rest}"
+    found = judged("CollectorLog", *[line] * times)
+    (case,) = found.of("permission_denied")
+    assert (found.verdict, case["count"], case["fields"].get("host")) == ("trouble", times, host)
 
 
 def test_nothing_wrong_is_not_said_above_an_unknown_error(replay, write):

@@ -16,6 +16,12 @@ MESSAGES = (
             "PERMISSION DENIED to condor@example.org from host 192.0.2.37 for command 0 (UPDATE_STARTD_AD), "
             "access level ADVERTISE_STARTD: reason: cached result for ADVERTISE_STARTD",
         ),
+        Wording(
+            # A pager or a terminal has cut it short.
+            r"PERMISSION DENIED to (?!.*, access level \w)"
+            r"(?:(?P<user>.{1,300}?) from host (?P<host>\S{1,300}) |)(?P<level>)",
+            "PERMISSION DENIED to condor@example.org from host 192.0.2.37 for comm",
+        ),
         concern=Concern(
             "warning",
             "If that user and host belong in the pool, correct ALLOW_ and DENY_ for that level.",

@@ -6,7 +6,7 @@ from htcondor_exporter.formats.message import Message, Wording
 
 ERROR_WORDS = (
     r"(?:E(?:RROR|rror)|error|F(?:AIL(?:ED|URE)|ail(?:ed|ure)|ATAL|atal)|fa(?:il(?:ed|ure|ing)|tal)"
-    r"|Can't|can't|Cannot|cannot|Could(?: not|n't)|could(?: not|n't)|Unable|unable|DENIED(?: for| to)|denied|died"
+    r"|Can't|can't|Cannot|cannot|Could(?: not|n't)|could(?: not|n't)|Unable|unable|DENIED for|denied|died"
     r"|[Ii]nvalid|[Ii]llegal|[Mm]alformed|corrupt(?:ed|)|[Tt]imed out|[Aa]borting|giving up|[Cc]an not"
     r"|[Uu]nexpected(?:ly|)|refusing|[Rr]ejecting|[Pp]roblems?|violation|not authorized"
     r"|[Oo]ut of (?:memory|space)|No space left|did not exit successfully)"
