@@ -129,28 +129,7 @@ class EventReader(Reader[JobEvent]):
             return
         time = self._resolve(str(attributes.get("EventTime")), now)
         event = JobEvent(event_name(number), f"{cluster}.{proc}", time, position)
-        if number == _TERMINATED and attributes.get("TerminatedNormally"):
-            event.exit_code = _integer(attributes, "ReturnValue")
-        elif number == _TERMINATED:
-            event.signal = _integer(attributes, "TerminatedBySignal")
-        elif number == _HELD:
-            event.hold_code = _integer(attributes, "HoldReasonCode")
-            event.hold_subcode = _integer(attributes, "HoldReasonSubCode")
-        if number in _WITH_A_REASON:
-            event.reason = next(filter(None, (_text(attributes, name) for name in _REASON_ATTRIBUTES)), "")
-            event.eviction_code = _integer(attributes, "ReasonCode")
-            event.machine = _text(attributes, "StartdName").rpartition("@")[2]
-            requeued = attributes.get("TerminatedAndRequeued")
-            event.failed_and_requeued = bool(requeued) and _integer(attributes, "ReturnValue") != 0
-        elif number == _EXECUTE:
-            host = _text(attributes, "ExecuteHost")
-            event.machine = found[1] if (found := _ALIAS.search(host) or _ADDRESS.search(host)) else ""
-        elif number == _SUBMIT and (node := _NODE.search(_text(attributes, "LogNotes"))):
-            event.node = node[1]
-        elif number == _POST_SCRIPT:
-            signal = _integer(attributes, "TerminatedBySignal")
-            event.script_status = -abs(signal) if signal else _integer(attributes, "ReturnValue")
-            event.node = _text(attributes, "DAGNodeName")
+        _fill_in(event, number, attributes)
         reading.entries.append(event)
         reading.cover(time)
 
@@ -158,6 +137,32 @@ class EventReader(Reader[JobEvent]):
         if stamp != self._stamp:
             self._stamp, self._time = stamp, self._clock.resolve(stamp, now)
         return self._time
+
+
+def _fill_in(event: JobEvent, number: int, attributes: Mapping[str, Any]) -> None:
+    """The fields that only some kinds of event have."""
+    if number == _TERMINATED and attributes.get("TerminatedNormally"):
+        event.exit_code = _integer(attributes, "ReturnValue")
+    elif number == _TERMINATED:
+        event.signal = _integer(attributes, "TerminatedBySignal")
+    elif number == _HELD:
+        event.hold_code = _integer(attributes, "HoldReasonCode")
+        event.hold_subcode = _integer(attributes, "HoldReasonSubCode")
+    if number in _WITH_A_REASON:
+        event.reason = next(filter(None, (_text(attributes, name) for name in _REASON_ATTRIBUTES)), "")
+        event.eviction_code = _integer(attributes, "ReasonCode")
+        event.machine = _text(attributes, "StartdName").rpartition("@")[2]
+        requeued = attributes.get("TerminatedAndRequeued")
+        event.failed_and_requeued = bool(requeued) and _integer(attributes, "ReturnValue") != 0
+    elif number == _EXECUTE:
+        host = _text(attributes, "ExecuteHost")
+        event.machine = found[1] if (found := _ALIAS.search(host) or _ADDRESS.search(host)) else ""
+    elif number == _SUBMIT and (node := _NODE.search(_text(attributes, "LogNotes"))):
+        event.node = node[1]
+    elif number == _POST_SCRIPT:
+        signal = _integer(attributes, "TerminatedBySignal")
+        event.script_status = -abs(signal) if signal else _integer(attributes, "ReturnValue")
+        event.node = _text(attributes, "DAGNodeName")
 
 
 def _starts(text: str) -> list[re.Match[str]]:
