@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from lab import Page
+from lab import NEWEST, Page
 from lab.idle_jobs import GPU_INVENTORY, SLEEPER, WITH_GPUS_AND_TAPES, cases, follow_advice, started, why
 from lab.machine import free_port
 from lab.status import Document
@@ -186,3 +186,17 @@ def test_no_job_is_unrunnable_where_other_machines_may_come(lab):
     assert "on demand" in wait_for_reason(lab, job, "unknown")["sentences"][0]
     lab.pool.reconfig(f"FLOCK_TO = 127.0.0.1:{free_port()}")
     assert "flocks" in wait_for_reason(lab, job, "elsewhere")["sentences"][0]
+
+
+def test_a_glidein_that_has_gone_is_remembered_through_a_restart(make_pool, make_exporter):
+    pool = make_pool(NEWEST, 'GLIDEIN_MASTER_NAME = "pilot"\nSTARTD_ATTRS = GLIDEIN_MASTER_NAME')
+    pool.submit(SLEEPER + "request_cpus = 64")
+    exporter = make_exporter(pool, "--collector.disable-defaults", "--collector.idle", interval="3s")
+    assert reasons(exporter.wait_for(reasons)) == {"unknown": 1}
+    exporter.stop()
+    pool.reconfig("STARTD_ATTRS =\nGLIDEIN_MASTER_NAME =")
+    pool.wait_for(
+        lambda: why(exporter)[0]["idle_jobs"], {"no_machine_cpus": 1}.__eq__, timeout=120, interval=2
+    )
+    exporter.start()
+    assert reasons(exporter.wait_for(reasons)) == {"unknown": 1}

@@ -254,7 +254,7 @@ class Planner:
         if target.daemon == "schedd" and self.central_managers and not self._is_excluded(target.name):
             for need in self._needs(IdleReasons):
                 timing = self._options.timing(_POOL_INTERVAL)
-                source = IdleSource(need, target, self._pool_view, self._client, timing)
+                source = IdleSource(need, target, self._pool_view, self._client, timing, self._saved)
                 yield Planned(source, (target.local_name, target.address_file))
 
     def _managers_by_health(self) -> Sequence[str]:

@@ -1,13 +1,16 @@
 """Says, round after round, why one schedd's jobs are idle."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+
+import msgspec
 
 from htcondor_exporter.formats.matchmaking.circumstances import Growth
 from htcondor_exporter.formats.matchmaking.reasons import IdleJobs
 from htcondor_exporter.sources.ads.daemon import Target
 from htcondor_exporter.sources.ads.schedule import Timing
-from htcondor_exporter.sources.base import Delivery, Need, Source, SourceKey
+from htcondor_exporter.sources.base import Delivery, Need, Saved, Source, SourceKey
 from htcondor_exporter.sources.bindings.client import Client
 from htcondor_exporter.sources.idle.requests import Effort
 from htcondor_exporter.sources.idle.survey import PoolView, QueueSurvey
@@ -29,9 +32,19 @@ class IdleSource(Source):
     may_hang = False
 
     def __init__(
-        self, need: IdleReasons, schedd: Target, pool: PoolView, client: Client, timing: Timing
+        self,
+        need: IdleReasons,
+        schedd: Target,
+        pool: PoolView,
+        client: Client,
+        timing: Timing,
+        saved: Callable[[SourceKey], Saved | None],
     ) -> None:
         self.key = SourceKey("idle", schedd.name)
+        if last := saved(self.key):
+            with suppress(msgspec.DecodeError):
+                pool.grew_at = max(pool.grew_at, msgspec.json.decode(last.checkpoint, type=float))
+        self._pool = pool
         self.needs = (need,)
         self.interval = timing.interval
         self.longest_step = _MOST_REQUESTS * timing.timeout
@@ -43,4 +56,5 @@ class IdleSource(Source):
         idle = self._survey.run(Effort(timing.timeout * _SHARE_OF_TIMEOUT))
         if timing.interval_a_job:
             self.interval = max(timing.interval, self._survey.queue_length * INTERVAL_A_JOB)
-        yield Delivery(dict.fromkeys(self.needs, idle), next_in=self.interval)
+        checkpoint = msgspec.json.encode(self._pool.grew_at) if self._pool.grew_at else None
+        yield Delivery(dict.fromkeys(self.needs, idle), checkpoint, next_in=self.interval)

@@ -57,7 +57,9 @@ class PoolView:
         self._lifetime = timing.interval / 2
         self._lock = threading.Lock()
         self._latest: tuple[Fetched, PoolFacts] | SourceError | None = None
-        self._expires = self._grew_at = self._growth_expires = -math.inf
+        self._expires = self._growth_expires = -math.inf
+        self.grew_at = 0.0
+        """When a glidein or a cloud machine was last seen, on the wall clock."""
         self._wanted: dict[str, frozenset[str]] = {}
 
     def get(self, schedd: str, attributes: frozenset[str]) -> tuple[Fetched, PoolFacts]:
@@ -102,9 +104,9 @@ class PoolView:
         """Such a pool may have none of its glideins for days."""
         now = time.monotonic()
         if now >= self._growth_expires:
-            self._grew_at = now if any(map(ask, circumstances.EPHEMERAL)) else self._grew_at
+            self.grew_at = time.time() if any(map(ask, circumstances.EPHEMERAL)) else self.grew_at
             self._growth_expires = now + self._lifetime * _ROUNDS_BETWEEN_LOOKS
-        return now - self._grew_at < _GROWTH_REMEMBERED
+        return time.time() - self.grew_at < _GROWTH_REMEMBERED
 
     @staticmethod
     def _is_refilling(ask: Callable[[Query], Table], started: float) -> bool:
