@@ -10,11 +10,12 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from msgspec.structs import replace
 
 from htcondor_exporter.cli.check import print_status
 from htcondor_exporter.cli.main import main
 from htcondor_exporter.diagnosis.check import check
-from htcondor_exporter.diagnosis.status import Health, Part, Problem, Status, Symptom
+from htcondor_exporter.diagnosis.status import Health, IdleJobs, Part, Problem, Status, Symptom
 from htcondor_exporter.settings.loading import load_settings
 from htcondor_exporter.sources.bindings.failures import START_HTCONDOR
 from htcondor_exporter.sources.files.needs import FileKind, FileSpec
@@ -157,3 +158,17 @@ def test_replay_exits_3_on_trouble_only_when_asked(tmp_path, capsys, monkeypatch
     keys = {"kind", "severity", "active", "count", "first", "last", "fields", "place", "advice"}
     assert [keys <= finding.keys() for finding in printed["findings"]] == [True] * bool(exit_status)
     assert main(["replay", str(tmp_path), "--fail-on-trouble"]) == exit_status
+
+
+@pytest.mark.parametrize("state", [Health.OK, Health.FAILING, Health.WAITING])
+def test_the_reasons_say_when_a_schedd_is_left_out(large_pool, state):
+    sources = [
+        Part("idle", "ap1", Health.OK),
+        Part("idle", "ap2", state),
+        Part("schedd", "ap3", Health.FAILING),
+    ]
+    status = replace(large_pool, sources=sources, idle_jobs=[IdleJobs("can_start", "a free slot fits", 3)])
+    notes = re.findall(r"They leave out [^<]*", render(status, "/metrics").decode())
+    assert notes == (
+        [] if state is Health.OK else ["They leave out the jobs of 1 schedd, whose reasons are missing."]
+    )
