@@ -36,7 +36,8 @@ class Fed:
     def append(self, log, text):
         """`log` is SchedLog, history or epoch_history."""
         kind = FileKind.DAEMON_LOG if log == "SchedLog" else FileKind(log)
-        feed = feed_for(FileSpec(kind, log, log, schedd=SCHEDD), self.hub.needs, [], None)
+        daemon = "schedd" if log == "SchedLog" else ""
+        feed = feed_for(FileSpec(kind, log, log, daemon=daemon, schedd=SCHEDD), self.hub.needs, [], None)
         reading = feed.reader(log).feed(text.encode(), self.now)
         self._deliver(log, feed.batches(log, reading, self.now))
 

@@ -10,6 +10,8 @@ from htcondor_exporter.model.metrics import Gauge, Sample
 from htcondor_exporter.sources.files.needs import Batch
 
 LOGS = frozenset({"MasterLog", "NegotiatorLog", "SchedLog", "StartLog"})
+_LAST_WORDS = 60
+"""Seconds after its exit in which a daemon's children may still write to its log."""
 
 STOPPED = Gauge(
     "htcondor_daemon_stopped_timestamp_seconds",
@@ -47,6 +49,9 @@ class OwnLogs:
             return
         failures = self._failures.setdefault(daemon, UpdateFailures())
         known = self._memory.setdefault(daemon, LogMemory())
+        # It runs, although no start was read: that line was lost in a gap.
+        if batch.lines and batch.time - known.stopped > _LAST_WORDS:
+            known.stopped = 0
         for message in batch.entries:
             if message.event == "daemon_start":
                 known = self._memory[daemon] = LogMemory()
