@@ -1,5 +1,6 @@
 """A finished run, from a record of history or epoch history: where it ran and how it ended."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ CANARY_ATTRIBUTE = "HTCondorExporterCanary"
 """True in the exporter's own jobs."""
 
 _DESTINATIONS = ("OutputDestination", "TransferOutputRemaps", "Out")
+_HOLDS_BY_POLICY = (3, 5, 26, 27, 46, 47)
 
 
 class Outcome(StrEnum):
@@ -32,11 +34,11 @@ class Run(NamedTuple):
 
 
 def run_of(record: HistoryRecord) -> Run | None:
-    """`None` for a canary, and for what never ran on an execute point."""
+    """`None` for a canary, for a run's second record, and for what never ran on an execute point."""
     if record.type not in ("", "EPOCH") or record.number("JobUniverse") in UNIVERSES_WITHOUT_SHADOW:
         return None
     slot = record.text("RemoteHost" if record.type else "LastRemoteHost")
-    if not slot or record.flag(CANARY_ATTRIBUTE):
+    if not slot or record.flag(CANARY_ATTRIBUTE) or (record.type and repeats_a_run(record.number)):
         return None
     outcome = _outcome(record)
     return Run(
@@ -45,6 +47,15 @@ def run_of(record: HistoryRecord) -> Run | None:
         stdout_arrived=outcome is Outcome.SUCCESS and _sent_stdout_alone(record),
         workload=_workload(record),
         ended=record.time,
+    )
+
+
+def repeats_a_run(number: Callable[[str], float | None]) -> bool:
+    """Of an `EPOCH` record. The shadow writes one as a job exits, and another if a policy then holds it."""
+    return (
+        number("HoldReasonCode") in _HOLDS_BY_POLICY
+        and number("VacateReasonCode") is None
+        and (number("LastVacateTime") or 0) <= (number("JobCurrentStartDate") or 0)
     )
 
 

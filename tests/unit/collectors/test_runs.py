@@ -1,5 +1,6 @@
 """The runs collector, on the recordings of real pools and on model-written records."""
 
+import gzip
 import json
 from collections import Counter
 from pathlib import Path
@@ -8,6 +9,8 @@ import pytest
 
 from htcondor_exporter.collectors.runs.collector import Runs
 from htcondor_exporter.collectors.runs.endpoints import WINDOW
+from htcondor_exporter.formats.history import HistoryReader
+from htcondor_exporter.formats.runs import run_of
 from lab.feeding import Fed
 from lab.run_outcomes import SECRET
 from lab.run_records import START, download, epoch, record
@@ -68,6 +71,8 @@ def test_a_restart_after_any_record_changes_nothing(fed):
     ("attributes", "outcome"),
     [
         ({"VacateReasonCode": 1009, "HoldReasonCode": 3}, "held"),
+        ({"HoldReasonCode": 14}, "held"),
+        ({"HoldReasonCode": 3, "LastVacateTime": START + 100}, "held"),
         ({"VacateReasonCode": 1009, "RemoveReason": '"periodic_remove"'}, "removed"),
         ({"VacateReasonCode": 34, "VacateReasonSubCode": 102}, "over_limit"),
         ({"VacateReasonCode": 21, "VacateReasonSubCode": 7}, "held"),
@@ -83,6 +88,30 @@ def test_a_restart_after_any_record_changes_nothing(fed):
 )
 def test_outcomes(fed, attributes, outcome):
     assert above_zero(page_of(fed, epoch(**attributes)), CORE_SECONDS, "outcome") == {outcome: 100}
+
+
+POLICIES = {
+    "on_exit_hold, after exit 3": "failed",
+    "on_exit_hold, after exit 0": "success",
+    "periodic_hold": "held",
+    "periodic_remove": "removed",
+    "periodic_vacate": "evicted",
+    "periodic_hold on the exit code": "held",
+    "periodic_remove on the exit code": "removed",
+    "allowed_job_duration": "over_limit",
+    "success_exit_code = 3, and exit 3": "failed",
+}
+
+
+@pytest.mark.parametrize("version", ["25.14", "23.9"])
+def test_a_run_that_a_policy_ends_counts_once(version):
+    data = gzip.decompress((RECORDINGS / f"job-policies-{version}" / "epoch_history.gz").read_bytes())
+    now = int(data.rpartition(b"=")[2])
+    page = page_of(Fed(Runs, now), data.decode())
+    assert above_zero(page, "htcondor_runs_total", "outcome") == Counter(POLICIES.values())
+    assert page.sum("htcondor_job_wait_seconds_count") == len(POLICIES)
+    on_machines = [each for each in HistoryReader("").feed(data, now).entries if run_of(each)]
+    assert len(on_machines) == len(POLICIES)
 
 
 def test_what_a_checkpoint_saved_is_not_lost_to_an_eviction(fed):

@@ -4,6 +4,7 @@ import msgspec
 
 from htcondor_exporter.formats.attributes import Attributes, Projection
 from htcondor_exporter.formats.codes import COMPLETED, HELD, RUNNING
+from htcondor_exporter.formats.runs import repeats_a_run
 from htcondor_exporter.formats.vacate_codes import Interruption, RunOutcome, interruption
 from htcondor_exporter.model.metrics import UNKNOWN
 from htcondor_exporter.model.readings import KIB, MOST_CPUS, MOST_GPUS, MOST_MIB, NO_GROUP
@@ -71,7 +72,7 @@ class EndedRun(msgspec.Struct):
 def epoch_run(ad: Attributes, ended: float) -> EndedRun | None:
     """The record is written as the run ends, before the job's totals include it."""
     started = ad.amount("JobCurrentStartDate")
-    if not started or ended - started > _LONGEST_RUN:
+    if not started or ended - started > _LONGEST_RUN or repeats_a_run(ad.amount):
         return None
     run = _run(ad, "RemoteHost", _epoch_ending(ad), max(ended - started, 0))
     _add_use(run, ad, started, "ResidentSetSize")
