@@ -99,7 +99,7 @@ POLICIES = {
     "periodic_hold on the exit code": "held",
     "periodic_remove on the exit code": "removed",
     "allowed_job_duration": "over_limit",
-    "success_exit_code = 3, and exit 3": "failed",
+    "success_exit_code = 3, and exit 3": "success",
 }
 
 

@@ -16,7 +16,7 @@ RUN_ATTRIBUTES = Projection(
     *("RemoteWallClockTime", "LastRemoteWallClockTime", "JobStatus", "LastJobStatus"),
     *("VacateReason", "VacateReasonCode", "VacateReasonSubCode", "LastVacateTime", "RemoveReason"),
     *("HoldReasonCode", "HoldReasonSubCode", "LastHoldReasonCode", "ExitCode", "ExitBySignal"),
-    *("MemoryProvisioned", "RemoteUserCpu", "RemoteSysCpu"),
+    *("JobSuccessExitCode", "MemoryProvisioned", "RemoteUserCpu", "RemoteSysCpu"),
     *("MemoryUsage", "ResidentSetSize", "ResidentSetSize_RAW", "TransferInputStats", "TransferOutputStats"),
     *("JobCurrentStartTransferInputDate", "JobCurrentStartTransferOutputDate", "RoutedToJobId"),
     any_case=(
@@ -182,7 +182,7 @@ def _exit(ad: Attributes) -> Interruption:
         return _FAILED
     if "ExitCode" not in ad:
         return _NOT_RECORDED
-    return _SUCCESS if ad.amount("ExitCode") == 0 else _FAILED
+    return _SUCCESS if ad.amount("ExitCode") == (ad.amount("JobSuccessExitCode") or 0) else _FAILED
 
 
 def _add_use(run: EndedRun, ad: Attributes, started: float, size_attribute: str) -> None:
