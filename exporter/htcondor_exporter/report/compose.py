@@ -73,6 +73,7 @@ def _coverage(files: Sequence[FileRead], zone: tzinfo | None, since: float) -> I
         yield f"There is no epoch history (JOB_EPOCH_HISTORY), so {lacking}."
     elif first < epochs[0]:
         yield f"The epoch history starts at {moment(epochs[0])}. Before that, {lacking}."
+        yield "Of a job that ran both before and after that time, the earlier runs are missing."
 
 
 def _caveats(accounts: Accounts, inventory: Inventory) -> Iterator[str]:

@@ -74,6 +74,8 @@ def test_history_stands_in_for_what_the_epoch_history_has_rotated_away(report, t
     next(folder.glob("epoch_history.*")).unlink()
     after = report(folder)
     assert "The epoch history starts at" in str(after["coverage"])
+    assert "the earlier runs are missing" in str(after["coverage"])
+    assert "missing" not in str(before["coverage"])
     assert after["outcomes"][0]["runs"] == before["outcomes"][0]["runs"]
     assert seconds(after)["unknown"] > 0
     assert "evicted" not in seconds(after)
