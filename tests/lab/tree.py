@@ -99,6 +99,8 @@ def _install_builder(lock_file):
 
 def _step(*command):
     env = os.environ | {"DEBIAN_FRONTEND": "noninteractive", "PATH": SYSTEM_PATH}
+    # Importing `htcondor2` sets this, and HTCondor's package would then make its folders in other places.
+    env.pop("CONDOR_CONFIG", None)
     done = run(command, check=False, timeout=1200, env=env, umask=0o022)
     if done.returncode:
         last_lines = " | ".join(done.stderr.splitlines()[-4:])
