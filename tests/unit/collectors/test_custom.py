@@ -93,12 +93,12 @@ def test_the_manuals_example_is_valid(page, tmp_path):
     assert main(["--config.check", f"--config.file={tmp_path / 'config.yml'}"]) == 0
 
 
-def test_a_site_without_such_metrics_loads_neither_engine():
+def test_a_site_without_such_metrics_does_not_load_the_classad_library():
     program = (
         "import sys, htcondor_exporter.cli.main as cli; cli.main(['--config.check']); print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
-    assert not {"classad2", "re2"} & set(loaded.stdout.split())
+    assert "classad2" not in loaded.stdout.split()
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from htcondor_exporter.collectors.custom.definitions import (
     OverLog,
     read_definitions,
 )
+from htcondor_exporter.formats.line_pattern import LinePattern
 from htcondor_exporter.formats.table import Query, Row, Special
 from htcondor_exporter.model.collector import Collector, Context, Options, Subscription
 from htcondor_exporter.model.metrics import OTHER, UNKNOWN, Counter, Gauge, Labels, Metric, Sample
@@ -93,8 +94,6 @@ class Custom(Collector):
         self._declare(gauge, Subscription(need, handle, _failure_of(gauge), name=name.removeprefix(PREFIX)))
 
     def _declare_over_log(self, name: str, definition: OverLog) -> None:
-        from htcondor_exporter.formats.line_pattern import LinePattern  # Only such a site pays for RE2.
-
         pattern = LinePattern(definition.pattern)
         groups = tuple(pattern.groups)
         counter = Counter(

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from htcondor_exporter.formats.line_pattern import LinePattern
 from htcondor_exporter.sources.files.names import DEFAULT_FILES
 from htcondor_exporter.sources.files.needs import FileKind
 
@@ -73,8 +74,6 @@ class OverLog(_Definition, frozen=True, kw_only=True):
     pattern: Annotated[str, msgspec.Meta(min_length=1)]
 
     def check(self, name: str) -> None:
-        from htcondor_exporter.formats.line_pattern import LinePattern
-
         if not name.endswith("_total"):
             raise ValueError("a metric over a log is a counter, so its name must end in _total")
         if self.log not in _DAEMON_LOGS:
