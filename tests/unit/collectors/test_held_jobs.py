@@ -2,6 +2,7 @@
 
 import time
 
+import classad2
 import pytest
 
 from htcondor_exporter.collectors.jobs.collector import Jobs
@@ -9,11 +10,11 @@ from htcondor_exporter.diagnosis.verdict import live_groups
 from htcondor_exporter.sources.needs import QueueAds
 from lab.feeding import SCHEDD, Fed
 
-NOW = int(time.time())
-
 
 def held(user, cluster, count=1, *, code=13, age=0):
-    job = {"JobStatus": 5, "User": user, "HoldReasonCode": code, "EnteredCurrentStatus": NOW - age}
+    # HTCondor reads the clock, and a case may run long after it was collected.
+    since = classad2.ExprTree(f"time() - {age}")
+    job = {"JobStatus": 5, "User": user, "HoldReasonCode": code, "EnteredCurrentStatus": since}
     return [job | {"ClusterId": cluster, "ProcId": n, "HoldReason": f"no file {n}"} for n in range(count)]
 
 
@@ -22,7 +23,7 @@ RUNNING = [{"JobStatus": 2, "User": "carol"}] * 20
 
 @pytest.fixture
 def fed():
-    return Fed(Jobs, NOW)
+    return Fed(Jobs, int(time.time()))
 
 
 def poll(fed, jobs, rounds=2):
