@@ -218,6 +218,10 @@ def test_two_schedds_in_failover(make_pool, make_host, make_exporter, monitor, r
     """
     active, standby = (make_host(f"ap{n}.pool.test", "SCHEDD", pool, failover) for n in (1, 2))
     prometheus = monitor(*(make_exporter(each, interval=None) for each in (pool, active, standby)))
+    # A schedd that starts before its shared port has port 0 at first, where only root reaches it.
+    active.wait_for(
+        lambda: active.run("condor_q", user="alice", check=False).returncode == 0, timeout=300, interval=3
+    )
     active.submit(SLEEPER, 2)
     active.submit(SLEEPER | {"arguments": 1}, 3)
     watch(prometheus)
