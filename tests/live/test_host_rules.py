@@ -71,6 +71,7 @@ def token_revoked(pool):
 @story(Page("DaemonNotInPool critical node0", 12))
 def collector_behind_a_new_firewall(pool):
     witnesses.sends_no_updates(pool, "node0", end=REPAIR)
+    witnesses.in_detail(pool)
     witnesses.logs_refusals(pool, "node0", "unreachable", FAULT + 330, REPAIR)
 
 
@@ -129,6 +130,7 @@ def central_manager_stopped_and_rebooted(pool):
     pool.set("cm", "daemon_stopped_timestamp_seconds", during(FAULT, back, FAULT, None), daemon="master")
     pool.set("cm", "central_manager_up", during(FAULT, back, 0, 1), address="cm:9618")
     witnesses.awaited(pool, "node0", back, back + 600)
+    witnesses.in_detail(pool)
     witnesses.logs_refusals(pool, "node0", "unreachable", FAULT + 300, back + 600)
     witnesses.central_manager_lost(pool, FAULT + 120, back)
 
@@ -182,3 +184,27 @@ def test_each_story_is_told_once_and_to_its_end(scraping):
         tell(pools[name])
     wanted = [check for name, (_, pages) in STORIES.items() for check in checks(name, pages)]
     check_rules(NEWEST, pools, wanted, step=60, scraping=scraping)
+
+
+def test_a_page_gives_the_latest_cause_of_a_failed_update():
+    pool = Timeline()
+    witnesses.in_detail(pool)
+    witnesses.logs_refusals(pool, "node0", "no_token", FAULT + 1, FAULT + 120)
+    witnesses.withdraws(pool, "node0", FAULT, END)
+    witnesses.logs_refusals(pool, "node0", "token_refused", FAULT + 120)
+    page = {
+        "exp_labels": {"severity": "critical", "machine": "node0", "daemon": "startd", "name": "node0"},
+        "exp_annotations": {
+            "summary": "A daemon runs, but is not in the pool.",
+            "description": "The startd node0 on node0 runs, but the collector does not have it. Its log says "
+            "that the collector refused its token, which may have expired or been revoked.",
+            "runbook_url": "http://cm:10618/runbooks#htcondordaemonnotinpool",
+            "dashboard_url": "http://localhost:3000/d/htcondor-pool?var-machine=node0&from=now-3h",
+            "findings_url": "http://node0:10618/#findings",
+        },
+    }
+    alerts = [
+        {"eval_time": f"{FAULT + after}s", "alertname": "HTCondorDaemonNotInPool", "exp_alerts": [page]}
+        for after in (180, 210)
+    ]
+    check_rules(NEWEST, {"": pool}, [], alerts=alerts)

@@ -393,7 +393,7 @@ groups:
       description: >-
         The {{ $labels.daemon }} {{ $labels.name }} on {{ $labels.machine }} runs, but the collector does
         not have it. {{- with printf
-        `daemon:htcondor_update_failure:timestamp{pool=%q,machine=%q,daemon=%q}` $labels.pool
+        `topk(1,daemon:htcondor_update_failure:timestamp{pool=%q,machine=%q,daemon=%q})` $labels.pool
         $labels.machine $labels.daemon | query }}{{ $cause := first . | label `cause` }} Its log says that
         {{ if eq $cause `no_token` }}it failed to authenticate, and had no token to offer. {{- else if eq
         $cause `token_refused` }}the collector refused its token, which may have expired or been revoked.
@@ -423,7 +423,7 @@ groups:
       description: >-
         The {{ $labels.daemon }} {{ $labels.name }} on {{ $labels.machine }} runs, but the collector does
         not have it. {{- with printf
-        `daemon:htcondor_update_failure:timestamp{pool=%q,machine=%q,daemon=%q}` $labels.pool
+        `topk(1,daemon:htcondor_update_failure:timestamp{pool=%q,machine=%q,daemon=%q})` $labels.pool
         $labels.machine $labels.daemon | query }}{{ $cause := first . | label `cause` }} Its log says that
         {{ if eq $cause `no_token` }}it failed to authenticate, and had no token to offer. {{- else if eq
         $cause `token_refused` }}the collector refused its token, which may have expired or been revoked.
