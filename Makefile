@@ -3,8 +3,8 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 # Live tests mostly wait, so there are more workers than cores.
 WORKERS ?= 6
-# Drills only wait, so all but the verdicts start at once.
-DRILLS ?= $(shell $(BIN)/pytest --collect-only -q tests/drills | grep -v test_verdicts | grep -c ::)
+# With many more at once, two cores start pools too slowly and pages come late.
+DRILLS ?= 26
 MINUTES ?= 30
 FUZZ_SECONDS ?= 60
 
@@ -54,7 +54,7 @@ rules: $(INSTALLED) ## Write deploy/prometheus/rules and grafana/dashboards from
 
 dashboards: rules
 
-drill: $(INSTALLED) ## Cause each incident on a real pool and time its page; 30 minutes, and needs root
+drill: $(INSTALLED) ## Cause each incident on a real pool and time its page; about an hour, and needs root
 	$(BIN)/pytest --numprocesses=$(DRILLS) --dist=load --maxschedchunk=1 tests/drills
 
 faults: $(INSTALLED) ## Break everything around the exporter, and check its counts; slow, and needs root

@@ -122,9 +122,8 @@ def report(record_property):
 
 
 def pytest_collection_modifyitems(items):
-    """`make drill` has too few workers for the verdicts, so each follows an incident, which is short too."""
-    places = {"test_incidents": -1, "test_verdicts": 1}
-    items.sort(key=lambda item: places.get(item.path.stem, 0))
+    """The longest start first. They are also the lightest, since their hosts run few jobs."""
+    items.sort(key=lambda item: item.path.stem not in ("test_hosts", "test_maintenance"))
 
 
 def pytest_terminal_summary(terminalreporter):
