@@ -148,6 +148,11 @@ WANTS_GPU = job("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs) >= 1", Requi
 NOT_HOPELESS = {
     "asleep": ([slot(Offline="true")], job(), Reason.MACHINES_BUSY),
     "absent": ([slot(Absent="true")], job(), Reason.MACHINES_BUSY),
+    "with its owner, by an attribute that other slots lack": (
+        [slot(State='"Owner"', START="KeyboardIdle > 900", KeyboardIdle=3), slot(1, Cpus=1, TotalSlotCpus=1)],
+        job(RequestCpus=2),
+        Reason.MACHINES_BUSY,
+    ),
     "with its owner": ([slot(State='"Owner"', START="false")], job(), Reason.MACHINES_BUSY),
     "draining": ([slot(Draining="true", Requirements="false")], job(), Reason.MACHINES_BUSY),
     "broken": ([slot(Requirements='"disk failed"')], job(), Reason.MACHINES_BUSY),
