@@ -31,29 +31,32 @@ class HealthSamples:
 
     def __init__(self) -> None:
         self._latest: list[Sample] = []
-        self._bridged_until: float | None = None
+        self._bridged: dict[tuple[Metric, Labels], tuple[Sample, float]] = {}
+        """Each with the time until which it stands."""
         self._ages: list[Sample] = []
         self._renew_ages_at = 0.0
 
     def bridge_reload(self) -> None:
         """Until the new sources have been heard, the last word of the old ones stands, but not for long."""
-        self._bridged_until = self._bridged_until or time.monotonic() + _LONGEST_BRIDGE
+        until = time.monotonic() + _LONGEST_BRIDGE
+        of_sources = (each for each in self._latest if each.metric in _OF_RUNNING_SOURCES)
+        self._bridged |= {(each.metric, each.labels): (each, until) for each in of_sources}
 
     def samples(self, watch: Supervisor, *, all_heard: bool) -> list[Sample]:
         """Call it with the hub's lock held."""
         samples, now = health_samples(watch), time.monotonic()
-        if all_heard:
-            self._bridged_until = None
-        elif self._bridged_until and now < self._bridged_until:
-            known = {(each.metric, each.labels) for each in samples}
-            bridged = (each for each in self._latest if each.metric in _OF_RUNNING_SOURCES)
-            samples += [each for each in bridged if (each.metric, each.labels) not in known]
         self._latest = samples
+        if all_heard:
+            self._bridged = {}
+        elif self._bridged:
+            for each in samples:
+                self._bridged.pop((each.metric, each.labels), None)
+        bridged = [sample for sample, until in self._bridged.values() if now < until]
         if now >= self._renew_ages_at:
             # Every age changes each second, and with a thousand schedds that is much to render.
             self._ages = list(_ages(watch.hub, now))
             self._renew_ages_at = now + min(len(self._ages) // _AGES_A_SECOND, _LONGEST_AGES_LIFETIME)
-        return samples + self._ages
+        return samples + bridged + self._ages
 
 
 def health_samples(watch: Supervisor) -> list[Sample]:
