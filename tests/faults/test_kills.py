@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import time
 
 from lab import wait_until
@@ -12,9 +13,9 @@ RELOADS = 20
 
 
 def counters(page):
-    return {
-        (each.name, *each.labels.items()): each.value for each in page.samples if each.name.endswith("_total")
-    }
+    """Without those of the exporter's process, which start again with it."""
+    saved = (each for each in page.samples if re.fullmatch("htcondor_.*_total", each.name))
+    return {(each.name, *each.labels.items()): each.value for each in saved}
 
 
 def test_a_hundred_kills_at_random_moments(logs, scribe, on_logs):
