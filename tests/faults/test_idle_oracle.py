@@ -20,6 +20,8 @@ NEGOTIATOR_CONSIDER_PREEMPTION = false
 SCHEDD_INTERVAL = 2
 UPDATE_INTERVAL = 2
 CLAIM_WORKLIFE = 0
+# The ad of a dynamic slot that has gone stays this long if its withdrawal is lost.
+CLASSAD_LIFETIME = 100
 # Or the schedd would offer only the first 20, as the last test shows.
 MAX_CONCURRENT_UPLOADS_PER_USER = 0
 """
@@ -79,7 +81,7 @@ def test_the_negotiator_bears_out_each_reason_and_the_advice(version, seed, make
     pool.run("condor_rm", "bob")
     pool.reconfig("OwnerAway = true")
     wait_until_started(pool, waiting)
-    pool.wait_for(lambda: not pool.ads("condor_status", "-constraint", 'State != "Unclaimed"'), timeout=120)
+    pool.wait_for(lambda: not pool.ads("condor_status", "-constraint", 'State != "Unclaimed"'), timeout=300)
     wait_for_cycles(pool, 3)
     assert started(pool) & set(ids) == ready | waiting
 
