@@ -149,7 +149,7 @@ NOT_HOPELESS = {
     "asleep": ([slot(Offline="true")], job(), Reason.MACHINES_BUSY),
     "absent": ([slot(Absent="true")], job(), Reason.MACHINES_BUSY),
     "with its owner, by an attribute that other slots lack": (
-        [slot(State='"Owner"', START="KeyboardIdle > 900", KeyboardIdle=3), slot(1, Cpus=1, TotalSlotCpus=1)],
+        [slot(State='"Owner"', START="OwnerAway", OwnerAway="false"), slot(1, Cpus=1, TotalSlotCpus=1)],
         job(RequestCpus=2),
         Reason.MACHINES_BUSY,
     ),
