@@ -69,7 +69,7 @@ fuzz: $(INSTALLED) ## Run atheris on each parser, or on those in TARGETS, for FU
 	umask 022 && $(BIN)/pip install --quiet --disable-pip-version-check 'atheris>=3'
 	PYTHONPATH=tests $(BIN)/python -m fuzz $(FUZZ_SECONDS) $(TARGETS)
 
-bench: $(INSTALLED) $(BIN)/mtail ## Measure the exporter beside its peers, or only ROWS; 50 minutes, and needs root
+bench: $(INSTALLED) $(BIN)/mtail ## Measure the exporter beside its peers, or only ROWS; over an hour, and needs root
 	PYTHONPATH=tests $(BIN)/python -m bench $(ROWS)
 
 # Unpacked, since installing Debian's package would start a service.
