@@ -140,6 +140,9 @@ def test_a_job_can_start_until_the_schedd_or_the_negotiator_stops(lab):
         assert "MAX_JOBS_RUNNING is 3" in wait_for_reason(lab, job, "schedd_limit")["sentences"][0]
     pool.run("condor_off", "-negotiator")
     pool.wait_for(lambda: not pool.pids("negotiator"), what="the negotiator to end")
+    # Its own withdrawal is lost if it ends in the midst of an update, and its ad then passes for ten minutes.
+    every_ad = 'MyType = "Query"\nTargetType = "Negotiator"\nRequirements = true\n'
+    pool.run("condor_advertise", "INVALIDATE_NEGOTIATOR_ADS", stdin=every_ad)
     pool.reconfig("MAX_JOBS_RUNNING = 100")
     pool.run("condor_rm", job)
     lab.exporter.wait_for_value("htcondor_idle_jobs", 6, reason="not_negotiated", timeout=120)
