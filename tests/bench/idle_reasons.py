@@ -1,11 +1,10 @@
 """The reasons of idle jobs, 20 of each kind, on a twentieth as many machines; beside `-better-analyze`."""
 
-import resource
 import time
 from contextlib import closing, contextmanager
 from statistics import median
 
-from bench.measure import CYCLE_SECONDS, Figure, cpu_seconds, series, started, steady_cycle
+from bench.measure import CYCLE_SECONDS, Figure, cpu_of_children, cpu_seconds, series, started, steady_cycle
 from bench.pools import QUIET
 from htcondor_exporter.sources.idle.source import INTERVAL_A_JOB
 from lab import NEWEST, Exporter, Pool, wait_until
@@ -95,15 +94,10 @@ def _why_seconds(pool, job):
 
 def _tools(pool, jobs):
     """The CPU seconds of `-better-analyze` and of `why`, each over the whole queue."""
-    start = _cpu_of_children()
+    start = cpu_of_children()
     analysis = pool.run("condor_q", "-allusers", "-better-analyze", timeout=3600).stdout
     assert analysis.count("Run analysis summary") == jobs
-    analysed = _cpu_of_children()
+    analysed = cpu_of_children()
     with closing(Exporter(pool)) as exporter:
         assert f"{jobs:,} idle" in exporter.run("why", check=True).stdout
-    return analysed - start, _cpu_of_children() - analysed
-
-
-def _cpu_of_children():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    return analysed - start, cpu_of_children() - analysed

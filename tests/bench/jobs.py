@@ -1,10 +1,9 @@
 """One cycle over a queue, beside `condor_q -af` of the same attributes."""
 
-import resource
 from collections import Counter
 from statistics import median
 
-from bench.measure import LINEAR, Figure, our_cycle, same
+from bench.measure import LINEAR, Figure, cpu_of_children, our_cycle, same
 
 SIZE, UNIT = 100_000, "jobs"
 
@@ -45,13 +44,8 @@ def condor_q(pool):
 
 def _one_condor_q(pool):
     """Its CPU seconds, less those of entering the pool's tree, and what it printed."""
-    start = _cpu_of_children()
+    start = cpu_of_children()
     pool.run("true")
-    entered = _cpu_of_children()
+    entered = cpu_of_children()
     listing = pool.run("condor_q", "-allusers", "-af", *_ATTRIBUTES, timeout=900).stdout
-    return (_cpu_of_children() - entered) - (entered - start), listing
-
-
-def _cpu_of_children():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    return (cpu_of_children() - entered) - (entered - start), listing

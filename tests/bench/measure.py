@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import time
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -39,6 +40,11 @@ class Cycle(NamedTuple):
 def cpu_seconds(pid):
     """With every thread and child that it has or had."""
     return sum(_own_cpu_seconds(each) for each in family(pid))
+
+
+def cpu_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def megabytes(pid, field):
