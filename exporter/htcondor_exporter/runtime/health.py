@@ -51,12 +51,25 @@ class HealthSamples:
         elif self._bridged:
             for each in samples:
                 self._bridged.pop((each.metric, each.labels), None)
-        bridged = [sample for sample, until in self._bridged.values() if now < until]
+        bridged = self._still_bridged(watch.hub, now) if self._bridged else []
         if now >= self._renew_ages_at:
             # Every age changes each second, and with a thousand schedds that is much to render.
             self._ages = list(_ages(watch.hub, now))
             self._renew_ages_at = now + min(len(self._ages) // _AGES_A_SECOND, _LONGEST_AGES_LIFETIME)
         return samples + bridged + self._ages
+
+    def _still_bridged(self, hub: Hub, now: float) -> list[Sample]:
+        """Reloads may cut every round of a source short. Its answers still show that it is up."""
+        answering = {
+            key
+            for hosted in hub.collectors
+            for (_, key), (asked_at, _) in hosted.answer_times.items()
+            if now < asked_at + _LONGEST_BRIDGE
+        }
+        up = [own.SOURCE_UP(1, *key) for key in answering]
+        up += [own.SCHEDD_UP(1, key.target) for key in answering if key.source == "schedd"]
+        vouched_for = set(up)
+        return [sample for sample, until in self._bridged.values() if now < until or sample in vouched_for]
 
 
 def health_samples(watch: Supervisor) -> list[Sample]:
