@@ -241,9 +241,9 @@ def one_of_two_collectors(pool):
     pool.set("cm", "central_manager_up", turns(1, 0), address="spare:9618")
 
 
-@raises("NegotiatorStalled critical cm", "JobsNotNegotiated critical ap", minutes=8.5)
+@raises("NegotiatorStalled critical cm", minutes=8.5)
 def negotiator_answers_but_runs_no_cycle(pool):
-    no_requests(pool)
+    pool.of_schedd("jobs_needing_match", 0)
     pool.change(lambda _, name, __: name.startswith("htcondor_negotiator_"), lambda was: turns(was, FAULT))
 
 

@@ -88,6 +88,15 @@ def open_page_outlasts_its_host(pool):
     witnesses.unplugged(pool, "node0", FAULT + 300, REPAIR)
 
 
+@story(Page("JobsNotNegotiated critical ap", 2), Page("NegotiatorStalled critical cm", 15))
+def negotiator_stalls_long_after_a_schedd_was_overlooked(pool):
+    pool.of_schedd("schedd_resource_requests_total", turns(0, lambda time: time // 60, REPAIR))
+    pool.change(
+        lambda _, name, __: name.startswith("htcondor_negotiator_"),
+        lambda was: during(FAULT + 360, REPAIR, FAULT + 360, was),
+    )
+
+
 @story(Page("DowntimeOverrun critical ap", 18))
 def access_point_stays_off(pool):
     witnesses.powered_off(pool, "ap", end=REPAIR)

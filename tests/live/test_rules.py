@@ -211,6 +211,33 @@ def test_two_exporters_do_not_double_rates_or_hours(version, scraping):
 
 
 @each_scraping
+def test_jobs_that_show_a_stalled_negotiator_first_are_its_one_page(version, scraping):
+    def page(pool, hint=""):
+        return {
+            "exp_labels": {"severity": "critical", "pool": pool, "machine": "ap", **SCHEDD},
+            "exp_annotations": {
+                "summary": "Idle jobs are never considered by the negotiator.",
+                "description": "5 idle job(s) of ap on ap need a match, but no negotiator has asked for any "
+                f"of them in over 4 minutes.{hint}",
+                "runbook_url": "http://cm:10618/runbooks#htcondorjobsnotnegotiated",
+                "dashboard_url": "http://localhost:3000/d/htcondor-central-manager"
+                f"?var-pool={pool}&var-schedd=ap&var-machine=ap&from=now-3h",
+            },
+        }
+
+    stalled = timeline("negotiator_answers_but_runs_no_cycle")
+    stalled.of_schedd("schedd_resource_requests_total", 0)
+    stalled.of_schedd("jobs_needing_match", turns(0, 5))
+    pools = {"stalled": stalled, "working": timeline("overlooked_beside_free_slots")}
+    ever = f"group by (alertname) (max_over_time({FIRING.format('stalled')}[1h]))"
+    no_other = expect(ever, END, [({"alertname": "HTCondorJobsNotNegotiated"}, 1)])
+    hint = " The last cycle ended 9m 0s ago, so look at the negotiator first."
+    pages = [page("stalled", hint), page("working")]
+    test = {"eval_time": f"{FAULT + 540}s", "alertname": "HTCondorJobsNotNegotiated", "exp_alerts": pages}
+    check_rules(version, pools, [no_other], alerts=[test], scraping=scraping)
+
+
+@each_scraping
 def test_an_alert_names_the_place_and_the_number_and_links_onward(version, scraping):
     alert = {
         "exp_labels": {"severity": "critical", "pool": "a&b", "machine": "node1"},

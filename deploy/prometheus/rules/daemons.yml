@@ -463,12 +463,18 @@ groups:
         {{ with $labels.machine }}var-machine={{ urlquery . }}&{{ end }}from=now-3h"
 
   # A master that falls silent together with its daemons adds nothing.
+  # The record of a long cycle is another group's, and may come a turn too late to stop this page.
   - record: daemon:htcondor_silent:info
     expr: |
       group by (pool, daemon, name, machine) (
         (
           last_over_time(daemon:htcondor_daemon_responding:max[150s]) == 0
-            unless on (pool, daemon) label_replace(pool:htcondor_long_cycle:info, "daemon", "negotiator", "", "")
+            unless on (pool, daemon) label_replace(
+              pool:htcondor_long_cycle:info
+              or max by (pool, negotiator) (max by (pool, instance, negotiator) (last_over_time(htcondor_negotiator_running_cycle_seconds{job="htcondor"}[150s]))) > 20 < 1800
+                and max by (pool, negotiator) (max by (pool, instance, negotiator) (last_over_time(htcondor_negotiator_running_cycle_quiet_seconds{job="htcondor"}[150s]))) < 300,
+              "daemon", "negotiator", "", ""
+            )
           or (daemon:htcondor_daemon_missed_updates:min >= 3) * on (pool, daemon, name) group_left (machine) daemon:htcondor_daemon:info
             unless on (pool, daemon, name) last_over_time(daemon:htcondor_daemon_responding:max[150s])
             unless on (pool, daemon, name) (

@@ -49,6 +49,17 @@ groups:
         or last_over_time(htcondor_daemon_shutdown_timestamp_seconds{job="htcondor", daemon="negotiator"}[150s]), "negotiator", "$1", "name", "(.*)")
       )
 
+  # Waiting jobs may show a stall before the missing cycles do. Their page then stands for it. One that was
+  # open while the negotiator still worked is about something else.
+  - record: pool:htcondor_stall_paged_for_jobs:info
+    expr: |
+      group by (pool) (
+        ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical"} unless ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical"} offset 300s
+        or pool:htcondor_stall_paged_for_jobs:info and on (pool) ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical"}
+      )
+      unless pool:htcondor_negotiating:info
+      unless on (pool) group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorNegotiatorStalled", alertstate="firing", extent=""})
+
   # Several negotiators may share a pool, and their ads do not say so. But a standby does not run at all, and
   # a central manager that has been replaced does not answer. So each that runs must also work. One that
   # crashed and came back as the standby leaves its old ad in the other collector for up to 30 minutes.
@@ -73,6 +84,7 @@ groups:
           )
       )
       and on (pool) max_over_time(address:htcondor_central_manager_up:max[150s]) == 1
+      unless on (pool) pool:htcondor_stall_paged_for_jobs:info
       unless on (pool) pool:htcondor_incomplete:info
       or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorNegotiatorStalled", alertstate="firing", severity="critical", extent=""})
         and on (pool, machine) machine:htcondor_out_of_sight:info
@@ -206,8 +218,11 @@ groups:
       description: >-
         {{ if eq $value -1.0 }}This was open when {{ $labels.machine }} went out of sight, and stays so
         until it is seen again.{{ else }}{{ $value }} idle job(s) of {{ $labels.schedd }} on {{
-        $labels.machine }} need a match, but no negotiator has asked for any of them in over 4 minutes.{{
-        end }}
+        $labels.machine }} need a match, but no negotiator has asked for any of them in over 4 minutes. {{-
+        with printf
+        `time()-max(last_over_time(pool:htcondor_negotiator_last_cycle_end_timestamp_seconds:max{pool=%q}[1h]))>240`
+        $labels.pool | query }} The last cycle ended {{ first . | value | humanizeDuration }} ago, so look
+        at the negotiator first.{{ end }}{{ end }}
       runbook_url: "{{ with query `instance:htcondor_runbooks:info` }}\
         http://{{ first . | label `instance` }}/runbooks\
         {{ else }}docs/runbooks.md{{ end }}#htcondorjobsnotnegotiated"

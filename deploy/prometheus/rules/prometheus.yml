@@ -99,7 +99,7 @@ groups:
   - alert: HTCondorRuleFailing
     expr: |
       max by (pool, instance, rule_group) (label_replace(
-        increase(prometheus_rule_evaluation_failures_total{rule_group=~".*;htcondor-.+"}[3m]) > 0,
+        increase(max by (pool, instance, rule_group) (prometheus_rule_evaluation_failures_total{rule_group=~".*;htcondor-.+"})[3m:30s]) > 0,
         "rule_group", "$1", "rule_group", ".*;(.+)"
       ))
       or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorRuleFailing", alertstate="firing", severity="critical", extent=""})
@@ -125,7 +125,7 @@ groups:
   - alert: HTCondorRulesSlow
     expr: |
       max by (pool, instance, rule_group) (label_replace(
-        increase(prometheus_rule_group_iterations_missed_total{rule_group=~".*;htcondor-.+"}[5m]) > 0,
+        increase(max by (pool, instance, rule_group) (prometheus_rule_group_iterations_missed_total{rule_group=~".*;htcondor-.+"})[5m:30s]) > 0,
         "rule_group", "$1", "rule_group", ".*;(.+)"
       ))
       or -group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorRulesSlow", alertstate="firing", severity="warning", extent=""})
