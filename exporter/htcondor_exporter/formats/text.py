@@ -1,6 +1,7 @@
 """Makes text from logs, ads and file names safe to show: no secrets, no terminal escapes, not too long."""
 
 import re
+from collections.abc import Mapping
 
 REMOVED = "[removed]"
 CUT = " [...] "
@@ -13,26 +14,29 @@ _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase)|secret|token|signature|authz|(?:api|access|secret|private)[_-]?key)"
 )
 
-# In each, what follows the first group is the secret.
-_SECRETS = tuple(
-    re.compile(pattern)
-    for pattern in (
-        # A claim id is <address>#start#sequence#[session]key. HTCondor itself logs it as far as the sequence.
-        r"(#\d{1,20}#\d{1,20}#)(?!\.\.\.)(?:\[[^\]]*\]?)?\w*",
-        r"(\[(?=[^\[\]]*(?:Encryption|Integrity|CryptoMethods)=)[^\[\]]*\])\w+",
-        r"()eyJ[\w-]{8,}(?:\.[\w-]*){0,4}",  # IDTOKENS and SciTokens are JSON web tokens.
+# In each pattern, what follows the first group is the secret. In lower case, every match must hold one of
+# the words of its key: a text that has none is not searched.
+_SECRETS_BY_SIGN = {
+    # A claim id is <address>#start#sequence#[session]key. HTCondor itself logs it as far as the sequence.
+    "#": [r"(#\d{1,20}#\d{1,20}#)(?!\.\.\.)(?:\[[^\]]*\]?)?\w*"],
+    "[": [r"(\[(?=[^\[\]]*(?:Encryption|Integrity|CryptoMethods)=)[^\[\]]*\])\w+"],
+    "eyj": [r"()eyJ[\w-]{8,}(?:\.[\w-]*){0,4}"],  # IDTOKENS and SciTokens are JSON web tokens.
+    "://": [
         r"(://)[^\s/?#]+(?=@)",
         r"(://[^\s/:@]+:)(?!\d*/)[^\s@]+(?=@)",  # A password with a slash in it.
         r"(://[^\s?]{0,2000}\?)[^\s\"']*[^\s\"'.,:;)]",
-        r"(?i)(\bAuthorization: *(?:\w+ +)?|\bBearer +(?=[\w.~+/=-]{16}))[^\s\"']+",
+    ],
+    "authorization: bearer": [r"(?i)(\bAuthorization: *(?:\w+ +)?|\bBearer +(?=[\w.~+/=-]{16}))[^\s\"']+"],
+    "pass secret token signature authz key": [
         rf"(?i)({_SECRET_NAME}\\?[\"']?(?: *= *|\": *|': *(?=')))(?:\\?\"[^\"]*\"?|'[^']*'?|[^\s,;&]+)",
         r"(?i)(\bpassword: +(?=\S*[\d_])|(?<!\S)--(?:password|token) +)\S+",
         r"(?i)((?:token|secret|api[_-]?key): +(?=[\w.~+=-]{16})(?=[^\s/]*\d))\S+",
-        r"(\bcurl\b.{0,300}? (?:-u|--user) +[^\s:]+:)\S+",
-        r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)[\s\S]*",
-    )
-)
-_MAY_HOLD_A_SECRET = re.compile(r"[#:=]|eyJ|--|(?i:bearer)")
+    ],
+    "curl": [r"(\bcurl\b.{0,300}? (?:-u|--user) +[^\s:]+:)\S+"],
+    "-----": [r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)[\s\S]*"],
+}
+_SECRETS = tuple(re.compile(pattern) for patterns in _SECRETS_BY_SIGN.values() for pattern in patterns)
+_SIGNS = tuple(sign for signs in _SECRETS_BY_SIGN for sign in signs.split())
 _LINE_BREAKS = re.compile(r" *[\t\r\n]\s*")
 
 
@@ -43,7 +47,7 @@ def printable(text: str) -> str:
 
 def redact(text: str) -> str:
     """Removes claim ids, tokens, passwords and the queries of URLs."""
-    if _MAY_HOLD_A_SECRET.search(text):
+    if _may_hold_a_secret(text):
         for secret in _SECRETS:
             text = secret.sub(rf"\1{REMOVED}", text)
     return text
@@ -65,6 +69,18 @@ def quote(text: str, longest: int = _LONGEST_QUOTE) -> str:
     return printable(text)
 
 
+def quote_all(texts: Mapping[str, str]) -> dict[str, str]:
+    """`quote` of each. Most need no change, which one look at all of them shows."""
+    joined = " ".join(texts.values())
+    is_plain = len(joined) <= _LONGEST_QUOTE and joined.isprintable() and not _may_hold_a_secret(joined)
+    return dict(zip(texts, map(str.strip if is_plain else quote, texts.values()), strict=True))
+
+
 def is_verbatim(text: str) -> bool:
     """Whether `quote` has left it as it was, so that a command may be given it."""
     return not any(mark in text for mark in (REMOVED, CUT.strip(), UNPRINTABLE))
+
+
+def _may_hold_a_secret(text: str) -> bool:
+    # Outside ASCII, `(?i)` takes letters for the same that `lower` does not.
+    return not text.isascii() or any(map(text.lower().__contains__, _SIGNS))

@@ -210,7 +210,7 @@ class Findings:
 
 def printable(fields: Mapping[str, object]) -> dict[str, str]:
     """As a finding holds them: short, without secrets, and without the empty ones."""
-    return {name: text.quote(str(value)) for name, value in fields.items() if value not in (None, "")}
+    return text.quote_all({name: str(value) for name, value in fields.items() if value not in (None, "")})
 
 
 def _absorb(finding: Finding, other: Finding) -> None:

@@ -1,6 +1,19 @@
-import pytest
+import re
+import string
 
-from htcondor_exporter.formats.text import is_verbatim, quote
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from htcondor_exporter.formats.text import (
+    _SECRETS,
+    REMOVED,
+    _may_hold_a_secret,
+    is_verbatim,
+    quote,
+    quote_all,
+    redact,
+)
 
 ADDRESS = "<192.0.2.7:9618?addrs=192.0.2.7-9618&sock=startd_1_a>"
 
@@ -63,3 +76,22 @@ def test_a_long_reason_keeps_both_ends_and_no_half_of_a_secret():
 
 def test_it_is_one_line_that_steers_no_terminal():
     assert quote("a\r\n\tb\x1b[2J\u202ec\n") == "a b\ufffd[2J\ufffdc"
+
+
+@pytest.mark.parametrize("secret", _SECRETS, ids=range(len(_SECRETS)))
+@settings(max_examples=30, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.data())
+def test_no_text_with_a_secret_is_spared_the_search(secret, data):
+    # Without its look-aheads a pattern matches more, and examples of it are quick to make.
+    wider = re.sub(r"\(\?<?[=!](?:[^()]|\([^()]*\))*\)|\\b", "", secret.pattern)
+    assert _may_hold_a_secret(data.draw(st.from_regex(wider, fullmatch=True, alphabet=string.printable)))
+
+
+def test_a_secret_is_found_under_a_name_that_only_unicode_takes_for_the_same():
+    assert redact("pa\u017f\u017fword=5ecre7").endswith(f"={REMOVED}")
+
+
+@given(st.lists(st.sampled_from(["a", " b ", "", "a\tb", "\x1b", "é", "token=5ecre7", "x" * 499, "x" * 501])))
+def test_texts_are_quoted_together_as_they_are_alone(values):
+    texts = {str(number): value for number, value in enumerate(values)}
+    assert quote_all(texts) == {name: quote(value) for name, value in texts.items()}
