@@ -41,3 +41,18 @@ def test_a_cycle_ends_in_the_log_or_with_its_process(end, started):
     cycles = RunningCycles({})
     write(cycles, 100, STARTED + end)
     assert running_and_quiet(cycles, 200, started=started) == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("line", "edges"),
+    [
+        (b"---------- Started Negotiation Cycle ----------", [True]),
+        (b"---------- Finished Negotiation Cycle ----------", [False]),
+        (b"Aborting negotiation cycle", [False]),
+        (b"Started Negotiation Cycle", []),
+        (b"-- Started negotiation cycle", []),
+        (b"Aborting Negotiation Cycle", []),
+    ],
+)
+def test_only_the_whole_wording_starts_or_ends_a_cycle(line, edges):
+    assert LOG.search([b"12/25/26 05:00:35 " + line + b"\n"]) == edges

@@ -27,7 +27,11 @@ QUIET = Gauge(
     merge=max,
 )
 
-_EDGE = re.compile(rb"-- (?:(?P<start>Started)|Finished) Negotiation Cycle|Aborting negotiation cycle")
+# It starts with what all three share, since `re` finds a fixed start many times faster than a choice.
+_EDGE = re.compile(
+    rb"gotiation (?:Cycle(?:(?<=(?P<start>-- Started) Negotiation Cycle)|(?<=-- Finished Negotiation Cycle))"
+    rb"|cycle(?<=Aborting negotiation cycle))"
+)
 
 
 class Cycle(msgspec.Struct):
