@@ -6,18 +6,20 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from functools import cached_property
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from operator import attrgetter, itemgetter
 
 from htcondor_exporter.formats.log_grammar import UNKNOWN, Grammar, Meaning, error_words, grammar_of
 from htcondor_exporter.formats.message import Message
-from htcondor_exporter.formats.reader import Position, Reader, Reading
+from htcondor_exporter.formats.reader import Position, Reader, Reading, count_lines
 from htcondor_exporter.formats.stamps import Clock, recognized_format
 
 _ROTATION_EVENT = "log_rotated"
 _SLOT_IN_FILE_NAME = re.compile(r"\.(slot\d+(?:_\d+)?)[^/]*$")
 _LINES_SEARCHED_FOR_A_STAMP = 1000
 _LINES_OF_A_FLOOD = 50
+_PAGE = 4096
+_IS_OF_THE_FLOOD = attrgetter("lastindex")
 _START = attrgetter("_start")
 
 
@@ -31,16 +33,18 @@ class _Block:
         self._clock = copy.copy(clock)
         self._now = now
         self._candidates: dict[bytes, list[float]] = {}
-        self._last_counted = (0, 0)
         self._last_dated = (-1, -1)
+        # Findings ask for their places in any order, and none should count from the block's start.
+        pages = (text[start : start + _PAGE] for start in range(0, len(text), _PAGE))
+        self._newlines_before = list(accumulate(map(count_lines, pages), initial=0))
+        self.lines = self._newlines_before[-1] - 1
 
     def position_at(self, start: int) -> Position:
-        # Messages are asked in order, so each count goes on from the last.
-        since, lines = self._last_counted if self._last_counted[0] <= start else (0, 0)
-        lines += self.text.count(b"\n", since, start)
-        self._last_counted = (start, lines)
         path, line, offset = self.position
-        return Position(path, line and line + lines, offset + start)
+        if line:
+            page = start // _PAGE
+            line += self._newlines_before[page] + self.text.count(b"\n", page * _PAGE, start)
+        return Position(path, line, offset + start)
 
     def time_at(self, start: int) -> float | None:
         """Of the line whose newline is at `start`, or of the nearest above it that has a stamp."""
@@ -58,6 +62,11 @@ class _Block:
             return times[0] if times else None
         starts, resolved = self._timeline
         return resolved[bisect_right(starts, line) - 1]
+
+    @cached_property
+    def slot_in_name(self) -> str | None:
+        found = _SLOT_IN_FILE_NAME.search(self.position.path)
+        return found[1] if found else None
 
     @cached_property
     def _timeline(self) -> tuple[list[int], list[float | None]]:
@@ -139,8 +148,7 @@ class LogMessage:
     @property
     def slot(self) -> str | None:
         """The slot that the header or the file's name gives, such as `slot1_2`."""
-        in_name = _SLOT_IN_FILE_NAME.search(self._block.position.path)
-        return self._from_header("slot") or (in_name[1] if in_name else None)
+        return self._from_header("slot") or self._block.slot_in_name
 
     @property
     def position(self) -> Position:
@@ -158,24 +166,23 @@ class Flood(LogMessage):
 
     __slots__ = ("_lines",)
 
-    def __init__(self, first: re.Match[bytes], block: _Block, lines: list[re.Match[bytes]]) -> None:
-        super().__init__(first, block)
+    def __init__(self, lines: list[re.Match[bytes]], block: _Block, meaning: Meaning) -> None:
+        super().__init__(lines[0], block, meaning)
         self._lines = lines
 
     def __len__(self) -> int:
         return len(self._lines)
 
     def line(self, index: int) -> LogMessage:
-        match = self._block.grammar.known_lines.match(self._block.text, self._lines[index].start())
-        assert match
-        return LogMessage(match, self._block)
+        return LogMessage(self._lines[index], self._block, self._meaning)
 
     def cases(self) -> list[bytes]:
         """For each line, a text that is equal for those with equal fields."""
         return list(map(itemgetter(1), self._lines))
 
     def counts_by(self, field: str) -> dict[str, int]:
-        counts = Counter(map(itemgetter(self._lines[0].re.groupindex[field]), self._lines))
+        texts = list(map(itemgetter(self._lines[0].re.groupindex[field]), self._lines))
+        counts = {texts[0]: len(texts)} if texts.count(texts[0]) == len(texts) else Counter(texts)
         return {text.decode(errors="replace"): count for text, count in counts.items()}
 
 
@@ -198,7 +205,7 @@ class DaemonLogReader(Reader[LogMessage]):
     def whole(self, data: bytes) -> int:
         return data.rfind(b"\n") + 1
 
-    def _parse(self, block: bytes, position: Position, now: float, reading: Reading[LogMessage]) -> None:
+    def _parse(self, block: bytes, position: Position, now: float, reading: Reading[LogMessage]) -> int:
         if self._clock.time_format is None:
             self._recognize_format(block)
         grammar = grammar_of(self._log, self._clock.time_format)
@@ -210,6 +217,7 @@ class DaemonLogReader(Reader[LogMessage]):
             reading.cover(lines.time_at(first.start()))
             reading.cover(lines.time_at(len(block)))
             self._clock.previous = reading.last or self._clock.previous
+        return lines.lines
 
     def _messages(self, block: _Block) -> list[LogMessage]:
         messages: list[LogMessage] = []
@@ -231,11 +239,15 @@ class DaemonLogReader(Reader[LogMessage]):
         for match in grammar.known_lines.finditer(block.text, start):
             meaning = grammar.meanings[match.lastindex]
             if meaning.wording in floods and match.start() >= too_short_until:
-                following = floods[meaning.wording].finditer(block.text, match.start())
-                run = list(takewhile(attrgetter("lastindex"), following))
-                lines, too_short_until = [line for line in run if line.lastindex == 1], run[-1].end()
+                pattern, its_meaning = floods[meaning.wording]
+                lines = list(takewhile(_IS_OF_THE_FLOOD, pattern.finditer(block.text, match.start())))
+                too_short_until = lines[-1].end()
                 if len(lines) >= _LINES_OF_A_FLOOD:
-                    return messages, Flood(match, block, lines), run[-1].end()
+                    return (
+                        messages,
+                        Flood(lines, block, its_meaning),
+                        block.text.index(b"\n", lines[-1].end()),
+                    )
             messages.append(LogMessage(match, block, meaning))
         return messages, None, len(block.text)
 
@@ -249,8 +261,9 @@ class DaemonLogReader(Reader[LogMessage]):
 
 
 def _unknown_errors(block: _Block, known: list[LogMessage], start: int, end: int) -> Iterator[LogMessage]:
-    known_starts = set(map(_START, known))
-    for word in error_words().finditer(block.text, start, end) if start < end else ():
-        line = block.text.rfind(b"\n", 0, word.start())
+    words = error_words().finditer(block.text, start, end) if start < end else ()
+    lines = [block.text.rfind(b"\n", 0, word.start()) for word in words]
+    known_starts = set(map(_START, known)) if lines else ()
+    for line in lines:
         if line not in known_starts and (match := block.grammar.unknown_error.match(block.text, line)):
             yield LogMessage(match, block, UNKNOWN)

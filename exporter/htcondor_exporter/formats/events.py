@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from htcondor_exporter.formats.codes import event_name
-from htcondor_exporter.formats.reader import Position, Reader, Reading
+from htcondor_exporter.formats.reader import Position, Reader, Reading, count_lines
 from htcondor_exporter.formats.stamps import Clock
 
 _SUBMIT, _EXECUTE, _EXECUTABLE_ERROR, _EVICTED, _TERMINATED, _SHADOW_EXCEPTION, _GENERIC = 0, 1, 2, 4, 5, 7, 8
@@ -105,12 +105,13 @@ class EventReader(Reader[JobEvent]):
         self._stamp = ""
         self._time: float | None = None
 
-    def _parse(self, block: bytes, position: Position, now: float, reading: Reading[JobEvent]) -> None:
+    def _parse(self, block: bytes, position: Position, now: float, reading: Reading[JobEvent]) -> int:
         start = 0
         for end in _RECORD_END.finditer(block):
             record, start = block[start : end.end()], end.end()
             self._read_record(record.decode(errors="replace"), position, now, reading)
             position = position.after(record, len(record))
+        return count_lines(block)
 
     def _read_record(self, text: str, position: Position, now: float, reading: Reading[JobEvent]) -> None:
         starts = _starts(text)

@@ -4,7 +4,7 @@ import math
 import re
 from functools import cached_property
 
-from htcondor_exporter.formats.reader import Position, Reader, Reading
+from htcondor_exporter.formats.reader import Position, Reader, Reading, count_lines
 from htcondor_exporter.formats.stamps import END_OF_TIME
 
 # HTCondor escapes the quotes in a string, so no string can hold the bare one after `Owner`.
@@ -106,7 +106,7 @@ class HistoryReader(Reader[HistoryRecord]):
                 return banner.end()
         return 0
 
-    def _parse(self, block: bytes, position: Position, now: float, reading: Reading[HistoryRecord]) -> None:
+    def _parse(self, block: bytes, position: Position, now: float, reading: Reading[HistoryRecord]) -> int:
         records, start = [], 0
         for banner in _BANNER.finditer(block):
             records.append(HistoryRecord(banner, start, position))
@@ -119,6 +119,7 @@ class HistoryReader(Reader[HistoryRecord]):
         reading.entries += records
         for record in records[:1] + records[-1:]:
             reading.cover(record.time)
+        return count_lines(block)
 
 
 def _is_cut(record: HistoryRecord) -> bool:

@@ -1,14 +1,14 @@
 """Compiles the catalog and the forms of a line's header into the patterns that read one daemon log."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import re2
 
+from htcondor_exporter.formats.alternatives import first_of, quick_forms
 from htcondor_exporter.formats.catalog import messages_of
 from htcondor_exporter.formats.catalog.unknown import ERROR_WORDS, UNKNOWN_ERROR
 from htcondor_exporter.formats.message import Message, Wording
@@ -16,16 +16,16 @@ from htcondor_exporter.formats.stamps import stamp_pattern, without_names
 
 # Every line goes through these. For `re`, `(?:x|)` is much quicker than `(?:x)?`, and `.` than `\d`.
 _TAGS = r"(?:\((?:pid:(?P<pid>\d{1,10})|(?:fd|tid|cid|bt):[-\w:]+|D_[\w:|]+)\) )*"
-_USUAL_STAMP_AND_TAGS = r"\d./../.. ..:..:.. (?:\(pid:\d{1,10}+\) |)(?![. ]|\([a-zD])"
+_USUAL_STAMP_AND_TAGS = r"\d./../.. ..:..:.. (?:\(pid:\d{1,10}+\) |)"
+_NO_MORE_OF_THEM = r"(?![. ]|\([a-zD])"
 _PREFIXES = {
-    "ShadowLog": r"(?:\((?:(?P<job>\d++\.-?\d++)|\?\.\?)\) \((?P<shadow>\d{1,10}+)(?:>\d+|)\): ?|)",
+    "ShadowLog": r"(?:\((?:(?P<job>\d++\.-?+\d++)|\?\.\?)\) \((?P<shadow>\d{1,10}+)(?:>\d+|)\): ?+|)",
     # A site may give its slots any name, and a fetched job has the id -1.-1.
     "StartLog": r"(?:(?P<slot>[\w-]++(?<=\d))(?:\[(?:(?P<job>\d+\.\d+)|[-\d.]+)\]|): |)",
     "StarterLog": r"(?:\((?P<job>\d+\.\d+)\) |)",
     "GridmanagerLog": r"(?:\[\d{1,10}\] |)",
 }
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
-_PATTERN_TOKEN = re.compile(r"\\.|\[(?:\\.|[^\]])*\]|.")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -51,8 +51,8 @@ class Grammar:
     """Each wording is a branch that closes with an empty group, which `lastindex` names."""
     meanings: Mapping[int | None, Meaning]
     unknown_error: re.Pattern[bytes]
-    floods: Mapping[Wording, re.Pattern[bytes]]
-    """Match a line of that wording as group 1, its echo as a later group, and any other line as none."""
+    floods: Mapping[Wording, tuple[re.Pattern[bytes], Meaning]]
+    """Each passes over the echo, and matches a line of its wording as group 1 and any other with no group."""
 
 
 UNKNOWN = Meaning(UNKNOWN_ERROR, UNKNOWN_ERROR.wordings[0], (), (0, 0), 0)
@@ -62,32 +62,33 @@ UNKNOWN = Meaning(UNKNOWN_ERROR, UNKNOWN_ERROR.wordings[0], (), (0, 0), 0)
 def grammar_of(log: str, time_format: str | None) -> Grammar:
     stamp, prefix = stamp_pattern(time_format), _PREFIXES.get(log, "")
     any_start = f"{stamp} +{_TAGS}"
-    start = any_start if time_format else f"(?:{_USUAL_STAMP_AND_TAGS}|{any_start})"
-    header = without_names(rf"(?>{start}{prefix}[ \t]*)")
+    start = any_start if time_format else f"(?:{_USUAL_STAMP_AND_TAGS}{_NO_MORE_OF_THEM}|{any_start})"
+    header = without_names(rf"(?>{start}{prefix}[ \t]*+)")
+    # Before a flood's first words, the usual header needs no proof that it has ended.
+    flood_header = header if time_format else f"(?:{_USUAL_STAMP_AND_TAGS}|{header})"
     wordings = [(message, wording) for message in messages_of(log) for wording in message.wordings]
+    forms = [
+        (message, wording, form) for message, wording in wordings for form in quick_forms(wording.pattern)
+    ]
     branches: dict[bool, list[str]] = {False: [], True: []}
-    meanings: dict[int | None, Meaning] = {}
-    closing = 0
-    for message, wording in sorted(wordings, key=lambda pair: pair[1].bare):
-        for pattern in _starting_plainly(wording.pattern):
-            branches[wording.bare].append(_GROUP_NAME.sub("(", pattern) + "()")
-            numbers = {name: at for at, name in enumerate(_GROUP_NAME.findall(pattern), closing + 1)}
-            closing += len(numbers) + 1
-            names = sorted(numbers, key="pid".__eq__)
-            groups = (*(numbers[name] for name in names), closing, closing)
-            meanings[closing] = Meaning(message, wording, names, groups, len(numbers.keys() - {"pid"}))
-    headed, bare = ("|".join(group) or "(?!)" for group in branches.values())
+    for number, (_, wording, form) in enumerate(forms):
+        branches[wording.bare].append(_GROUP_NAME.sub(rf"(?P<\1_{number}>", form) + f"(?P<end_{number}>)")
+    known_lines = re.compile(
+        rf"\n(?:{header}{first_of(branches[False])}|{first_of(branches[True])})".encode()
+    )
+    meanings = [
+        _meaning(message, wording, form, known_lines, suffix=f"_{number}")
+        for number, (message, wording, form) in enumerate(forms)
+    ]
     return Grammar(
         stamp=re.compile(rf"\n({stamp}) ".encode()),
         header=re.compile(rf"\n{any_start}{prefix}".encode()),
         has_prefix=bool(prefix),
-        known_lines=re.compile(rf"\n(?:{header}(?:{headed})|{bare})".encode()),
-        meanings=meanings,
+        known_lines=known_lines,
+        meanings={meaning.groups[-1]: meaning for meaning in meanings},
         unknown_error=re.compile(rf"\n{header}{UNKNOWN.wording.pattern}".encode()),
         floods={
-            wording: re.compile(rf"\n(?:{header}(?:({wording.pattern}).*+|{message.echo}())|)".encode())
-            for message, wording in wordings
-            if message.echo
+            wording: _flood(message, wording, flood_header) for message, wording in wordings if message.echo
         },
     )
 
@@ -100,21 +101,15 @@ def error_words() -> Any:
     return re2.compile(rf"[ \t]{ERROR_WORDS}(?:[^-\w/@=\[\n].*|(?m:$))".encode(), options)
 
 
-def _starting_plainly(pattern: str) -> Iterator[str]:
-    """`(?:a|b)c` as `ac` and `bc`: `re` skips a branch at once if it starts with another letter."""
-    if not pattern.startswith("(?:"):
-        yield pattern
-        return
-    depth, cuts = 0, [2]
-    for token in _PATTERN_TOKEN.finditer(pattern):
-        depth += (token[0] == "(") - (token[0] == ")")
-        if depth == 0 or (depth == 1 and token[0] == "|"):
-            cuts.append(token.start())
-        if depth == 0:
-            break
-    choices, rest = [pattern[a + 1 : b] for a, b in pairwise(cuts)], pattern[cuts[-1] + 1 :]
-    if rest.startswith(("*", "+", "{")):
-        yield pattern
-        return
-    for choice in [*choices, ""] if rest.startswith("?") else choices:
-        yield from _starting_plainly(choice + rest.removeprefix("?"))
+def _flood(message: Message, wording: Wording, header: str) -> tuple[re.Pattern[bytes], Meaning]:
+    pattern = re.compile(rf"\n(?:{header}(?P<end>{wording.pattern})|(?!{header}{message.echo}))".encode())
+    return pattern, _meaning(message, wording, wording.pattern, pattern)
+
+
+def _meaning(
+    message: Message, wording: Wording, form: str, within: re.Pattern[bytes], suffix: str = ""
+) -> Meaning:
+    """`form` is the wording as it stands `within` a larger pattern, where its names have a `suffix`."""
+    names = sorted(_GROUP_NAME.findall(form), key="pid".__eq__)
+    groups = tuple(within.groupindex[name + suffix] for name in (*names, "end", "end"))
+    return Meaning(message, wording, names, groups, len(names) - names.count("pid"))

@@ -26,6 +26,7 @@ _OWN_FORMS = (
     rf"{_FRACTION}{_OFFSET}?",
     rf"(?P<epoch>\d{{10}}){_FRACTION}",
 )
+_USUAL_FORM = re.compile(r"(?P<minute>\d\d/\d\d/\d\d \d\d:\d\d):(?P<second>[0-5]\d)", re.ASCII)
 
 _SHORTHANDS = {
     "D": "%m/%d/%y",
@@ -90,7 +91,11 @@ def without_names(pattern: str) -> str:
 
 def stamp_pattern(time_format: str | None = None) -> str:
     """Matches a stamp in HTCondor's own forms, or in a site's strftime format. It captures nothing."""
-    return f"(?:{'|'.join(without_names(form.pattern) for form in _forms(time_format))})"
+    forms = [without_names(form.pattern) for form in _forms(time_format)]
+    if not time_format:
+        # The next form matches it too, but slowly, for all its optional parts.
+        forms.insert(0, rf"{without_names(_USUAL_FORM.pattern)}(?= [^.])")
+    return f"(?:{'|'.join(forms)})"
 
 
 def recognized_format(line: str) -> str | None:
@@ -122,6 +127,8 @@ class Clock:
         """The writer's; `None` is this machine's."""
         self.time_format = time_format
         self.previous: float | None = None
+        self._minute = ""
+        self._starts_of_minute: list[float] = []
 
     def resolve(self, stamp: str, now: float) -> float | None:
         """The next stamp's time, if it is one. `now` is when it was written at the latest."""
@@ -133,6 +140,15 @@ class Clock:
 
     def candidates(self, stamp: str, now: float) -> list[float]:
         """Every time that the stamp may mean, earliest first."""
+        if self.time_format or not (usual := _USUAL_FORM.fullmatch(stamp)):
+            return self._candidates(stamp, now)
+        # No zone changes within a minute, and a busy log has a stamp for each of its seconds.
+        if usual["minute"] != self._minute:
+            self._minute = usual["minute"]
+            self._starts_of_minute = self._candidates(f"{self._minute}:00", now)
+        return [start + int(usual["second"]) for start in self._starts_of_minute]
+
+    def _candidates(self, stamp: str, now: float) -> list[float]:
         found = next(filter(None, (form.fullmatch(stamp) for form in _forms(self.time_format))), None)
         if found is None:
             return []

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import compress
 
 from htcondor_exporter.formats.catalog.fatal import advice_for
 from htcondor_exporter.formats.catalog.unknown import UNKNOWN_ERROR, is_fatal, shape_of
@@ -85,14 +86,20 @@ class MessageFindings:
         kind = _finding_kind(flood.entry, False, self._replaying)
         assert kind
         cases = flood.cases()
-        backwards = cases[::-1]
-        named = Counter(backwards).most_common(KEPT_OF_EACH_KIND)
-        for case, count in reversed(named):
-            ends = flood.line(cases.index(case)), flood.line(-1 - backwards.index(case))
-            self._findings.note_all(kind, [replace(_finding(kind, ends, _fields(ends[1], log)), count=count)])
-        if others := len(flood) - sum(count for _, count in named):
-            rest = replace(_finding(kind, (flood, flood.line(-1)), {}), count=others)
-            self._findings.note_all(kind, [], rest)
+        counts = Counter(reversed(cases))
+        named = sorted(counts, key=counts.__getitem__, reverse=True)[:KEPT_OF_EACH_KIND]
+        lines: dict[bytes, list[int]] = {case: [] for case in reversed(named)}
+        for index in compress(range(len(cases)), map(lines.__contains__, cases)):
+            lines[cases[index]].append(index)
+        sightings = []
+        for indexes in lines.values():
+            first, last = flood.line(indexes[0]), flood.line(indexes[-1])
+            sightings.append(
+                Finding(kind, _fields(last, log), first.time, last.time, first.position, len(indexes))
+            )
+        others = len(flood) - sum(sighting.count for sighting in sightings)
+        rest = Finding(kind, {}, flood.time, flood.line(-1).time, flood.position, others) if others else None
+        self._findings.note_all(kind, sightings, rest)
 
     def _note_unknown(self, messages: Sequence[LogMessage], log: str) -> None:
         for shape, alike in _grouped(messages, _shape).items():
