@@ -22,7 +22,7 @@ _SMALL = 50
 
 def measure(_pools, size):
     with _loaded(size) as (pool, too_large, example):
-        rounds, ours, daemons = _rounds(pool, size, too_large)
+        rounds, ours, first, daemons = _rounds(pool, size, too_large)
         one_job = _why_seconds(pool, example)
     with _loaded(size // _SMALL) as (pool, too_large, example):
         small_round = _rounds(pool, size // _SMALL, too_large)[1]
@@ -31,6 +31,7 @@ def measure(_pools, size):
     interval = max(_USUAL_INTERVAL, size * INTERVAL_A_JOB)
     return [
         Figure("CPU seconds, a steady round", ours.cpu, at_most=2),
+        Figure("CPU seconds, the start and a first round, which reuses nothing", first),
         Figure("MB at the peak of a round", ours.peak_mb),
         Figure("rounds until every job has a reason", rounds, at_most=3),
         Figure("seconds between rounds by default", interval),
@@ -58,7 +59,7 @@ def _loaded(jobs):
 
 
 def _rounds(pool, size, too_large):
-    """The rounds until no job is unknown, our steady round, and the daemons' CPU seconds in one."""
+    """The rounds until no job is unknown, our steady round, our first, and what one costs the daemons."""
     flags = ("--collector.disable-defaults", "--collector.idle")
     with started(pool, *flags, interval=f"{CYCLE_SECONDS}s") as exporter:
 
@@ -69,6 +70,7 @@ def _rounds(pool, size, too_large):
             return wait_until(last_end, lambda now: now != end, timeout=300, interval=0.5)
 
         rounds, end = 1, next_end(None)
+        first = cpu_seconds(exporter.pid)
         while series(exporter, _IDLE_JOBS).value(_IDLE_JOBS, reason="unknown") and rounds < _MOST_ROUNDS:
             rounds, end = rounds + 1, next_end(end)
         ours = steady_cycle(exporter.pid, last_end)
@@ -79,7 +81,7 @@ def _rounds(pool, size, too_large):
         daemons = {name: cpu_seconds(pid) - before[name] for name, pid in pids.items()}
         reasons = series(exporter, _IDLE_JOBS).by(_IDLE_JOBS, "reason")
     assert (sum(reasons.values()), reasons["no_machine_cpus"] >= too_large > 0) == (size, True), reasons
-    return rounds, ours, daemons
+    return rounds, ours, first, daemons
 
 
 def _why_seconds(pool, job):

@@ -14,6 +14,7 @@ from htcondor_exporter.formats.matchmaking.expressions import text_ad
 from htcondor_exporter.formats.matchmaking.matcher import Matcher
 from htcondor_exporter.formats.matchmaking.reasons import UNRUNNABLE, Reason
 from htcondor_exporter.formats.matchmaking.slots import Slots, members
+from htcondor_exporter.formats.matchmaking.verdicts import Judge, Verdicts
 
 NOW = 1_800_000_000
 LIMITS = "MY.Cpus > 0 && TARGET.RequestCpus <= MY.Cpus && TARGET.RequestMemory <= MY.Memory"
@@ -141,6 +142,42 @@ def test_what_is_remembered_of_one_round_does_not_mislead_the_next():
         assert members(found) == matching(wanted, map(ad, slots))
         remembered = matcher.conditions.evaluator.worth_remembering()
         assert remembered
+
+
+def judged(jobs, slots, last, now=NOW):
+    """A round's reasons, how many of them stood, and its verdicts."""
+    matcher = Matcher(Slots(text_ad(ad(each)) for each in slots), Evaluator(now, {}))
+    judge = Judge(matcher, last)
+    standing = [judge.standing(each) for each in jobs]
+    reasons = [reason or judge.anew(each) for each, reason in zip(jobs, standing, strict=True)]
+    assert reasons == [matcher.reason(each) for each in jobs]
+    return reasons, len(jobs) - standing.count(None), judge.verdicts
+
+
+def test_verdicts_that_stand_are_those_that_matching_would_give_again():
+    rng = random.Random(1)
+    slots = [random_slot(rng, number) for number in range(12)]
+    jobs = [text_ad(ad(random_job(rng))) for _ in range(80)]
+    first, stood, verdicts = judged(jobs, slots, Verdicts())
+    assert stood == 0
+    _, stood, verdicts = judged(jobs, slots[::-1], verdicts)
+    assert stood == len(jobs)
+    for number in range(12):
+        slots[number] = random_slot(rng, number)
+        reasons, stood, verdicts = judged(jobs, slots, verdicts)
+        assert 0 < stood < len(jobs)
+    assert reasons != first
+
+
+@pytest.mark.parametrize(
+    ("machine", "waiting"),
+    [(slot(START=f"time() < {NOW + 10}"), job()), (slot(), job("Early", Early=f"time() < {NOW + 10}"))],
+)
+def test_no_verdict_stands_that_rests_on_the_time(machine, waiting):
+    jobs = [text_ad(ad(waiting))]
+    early, _, verdicts = judged(jobs, [machine], Verdicts())
+    late, _, _ = judged(jobs, [machine], verdicts, NOW + 20)
+    assert early == [Reason.CAN_START] != late
 
 
 GPU = '[ Id = "a"; Capability = 8.0 ]'

@@ -56,14 +56,17 @@ def advise(matcher: Matcher, job: TextAd) -> Advice | None:
     refusing = failing.pop(START, 0)
     requests = {each: amount for each in slots.resources if (amount := requested(matcher, job, each))}
 
-    def share_kept(index: int) -> float:
-        return sum(min(1, slots.capacity(each, index) / amount) for each, amount in requests.items())
+    share_kept = [0.0] * slots.count
+    for resource, amount in requests.items():
+        pairs = zip(share_kept, slots.capacities(resource), strict=True)
+        share_kept = [kept + (1 if capacity >= amount else capacity / amount) for kept, capacity in pairs]
 
     # START may accept the job once it is smaller. A closed slot hides its START, so it comes last.
     for among in (~refusing & ~slots.closed, refusing, slots.closed):
         nearest = members(_failing_fewest(failing.values(), among & able))
         for memory_step in _MEMORY_STEPS if nearest else ():
-            if advice := _fitted(matcher, job, requests, max(nearest, key=share_kept), memory_step):
+            best = max(nearest, key=share_kept.__getitem__)
+            if advice := _fitted(matcher, job, requests, best, memory_step):
                 return advice
     return None
 
@@ -82,7 +85,7 @@ def _fitted(
     edits = {
         request_attribute(resource): str(_most_to_ask(resource, capacity, memory_step))
         for resource, amount in requests.items()
-        if (capacity := matcher.slots.capacity(resource, index)) < amount
+        if (capacity := matcher.slots.capacities(resource)[index]) < amount
     }
 
     def edited() -> TextAd:

@@ -47,6 +47,7 @@ class Condition(ABC):
 
     def __init__(self, job_attributes: Iterable[str]) -> None:
         self.job_attributes = tuple(dict.fromkeys(job_attributes))
+        self.reads_time = False
         self._answers: dict[object, Truth] = {}
 
     def truth(self, job: TextAd, when: When) -> Truth:
@@ -130,6 +131,7 @@ class Conditions:
         key = (text, side, among, reads, tuple(expression_in(job, name) for name in reads.job))
         if key not in self._made:
             self._made[key] = self._make(text, side, job, among, reads)
+            self._made[key].reads_time = reads.time
         return self._made[key]
 
     def groups(self, names: tuple[str, ...], when: When, among: SlotSet) -> Groups:

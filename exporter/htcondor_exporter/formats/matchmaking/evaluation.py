@@ -18,7 +18,7 @@ import htcondor2  # noqa: F401  # It adds HTCondor's own functions to the langua
 
 from htcondor_exporter.formats.matchmaking.expressions import TextAd, at_time, literal, sole_reference
 from htcondor_exporter.formats.matchmaking.reads import Reads, Side
-from htcondor_exporter.formats.matchmaking.slots import Column, SlotSet, members, slot_set
+from htcondor_exporter.formats.matchmaking.slots import Column, SlotSet, members
 
 FEW_GROUPS = 16
 _SLOWEST_EVALUATION = 0.1
@@ -75,10 +75,10 @@ class Groups:
 
 
 def set_of(indexes: Sequence[int]) -> SlotSet:
-    is_member = [False] * (max(indexes, default=0) + 1)
+    bits = bytearray(max(indexes, default=0) // 8 + 1)
     for index in indexes:
-        is_member[index] = True
-    return slot_set(is_member)
+        bits[index >> 3] |= 1 << (index & 7)
+    return int.from_bytes(bits, "little")
 
 
 class Evaluator:
@@ -137,24 +137,24 @@ class Evaluator:
             found[_outcome(self.value(text, side, reads, job, groups, values))] |= slots
         return Truth(found[_TRUE], found[_FALSE], found[_ERROR])
 
-    def worth_remembering(self) -> dict[tuple[str, ...], Remembered]:
+    def worth_remembering(self, *, also_unused: bool = False) -> dict[tuple[str, ...], Remembered]:
         """What this round has used, unless most of it is about values that no slot has any more."""
         kept, room = {}, _MOST_REMEMBERED_BYTES
-        for names, used in self._used.items():
-            numbers = self._remembered[names].numbers
-            if len(numbers) <= 4 * self._most_groups[names]:
-                outcomes = dict(list(used.items())[: room // len(numbers)])
-                kept[names] = Remembered(numbers, outcomes)
-                room -= len(outcomes) * len(numbers)
+        for names, known in self._remembered.items():
+            wanted = self._used[names] | (known.outcomes if also_unused else {})
+            if wanted and len(known.numbers) <= 4 * self._most_groups.get(names, len(known.numbers)):
+                outcomes = dict(list(wanted.items())[: room // len(known.numbers)])
+                kept[names] = Remembered(known.numbers, outcomes)
+                room -= len(outcomes) * len(known.numbers)
         return kept
 
     def _remembered_truth(self, text: str, side: Side, reads: Reads, job: TextAd, groups: Groups) -> Truth:
         remembered = self._remembered.setdefault(groups.names, Remembered())
         of_groups, of_slots = groups.numbered or self._number(groups, remembered.numbers)
-        key = (text, side, *((name, job.get(name)) for name in reads.job), reads.time and self._now)
-        outcomes = self._used[groups.names][key] = remembered.outcomes.setdefault(
-            key, bytearray([_UNDEFINED])
-        )
+        key = (text, side, *((name, job.get(name)) for name in reads.job))
+        outcomes = bytearray([_UNDEFINED])
+        if not reads.time:
+            outcomes = self._used[groups.names][key] = remembered.outcomes.setdefault(key, outcomes)
         outcomes += bytes(len(remembered.numbers) + 1 - len(outcomes))
         if _NOT_YET in (of_each_slot := bytes(map(outcomes.__getitem__, of_slots))):
             for values, number in zip(groups.indexes, of_groups, strict=True):

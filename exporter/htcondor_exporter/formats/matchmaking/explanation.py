@@ -128,7 +128,7 @@ class _Explainer:
 
     def _too_large(self, resource: str, suiting: SlotSet) -> Iterator[str]:
         amount = requested(self._matcher, self._job, resource)
-        largest = max(self._slots.capacity(resource, index) for index in members(suiting))
+        largest = max(map(self._slots.capacities(resource).__getitem__, members(suiting)))
         which = "machine" if self._slots.machines_in(suiting) == suiting.bit_count() else "slot"
         which += "" if suiting == self._slots.all else " that meets its other requirements"
         if amount and amount > largest:

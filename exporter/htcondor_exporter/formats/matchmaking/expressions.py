@@ -20,7 +20,8 @@ _STRING = r'"(?:[^"\\]|\\.)*+"'
 _QUOTED_NAME = r"'(?:[^'\\]|\\.)*+'"
 _NAME = rf"[A-Za-z_]\w*|{_QUOTED_NAME}"
 _KEYWORDS = frozenset(("true", "false", "undefined", "error", "is", "isnt"))
-_ATTRIBUTE_START = re.compile(rf";? ?\n {{8}}({_NAME}) = ")
+_BETWEEN_ATTRIBUTES = re.compile(r"; \n {8}(?! )")
+_ATTRIBUTE = re.compile(rf"({_NAME}) = (.*)", re.DOTALL)
 _LINE_BREAK = re.compile(r" ?\n *")
 _PLAIN = re.compile(rf"{_STRING}|-?\d+(?:\.\d+E[+-]\d+)?|true|false")
 _SIMPLE = re.compile(r'"[^"\\]*"|-?[\d.]+(?:E[+-]\d+)?').fullmatch
@@ -66,9 +67,15 @@ class Comparison(NamedTuple):
 
 def text_ad(ad: object) -> dict[str, str]:
     """From a `classad2.ClassAd`. Only its `str` is ASCII and has a line for each attribute."""
-    parts = _ATTRIBUTE_START.split(str(ad).removesuffix("\n    ]"))
-    texts = [_LINE_BREAK.sub(" ", text).strip() if "\n" in text else text for text in parts[2::2]]
-    return dict(zip(map(_attribute_name, parts[1::2]), map(sys.intern, texts), strict=True))
+    inside = str(ad).strip()[1:-1].strip()
+    return dict(map(_attribute, _BETWEEN_ATTRIBUTES.split(inside))) if inside else {}
+
+
+@lru_cache(maxsize=_CACHED)
+def _attribute(printed: str) -> tuple[str, str]:
+    """Most of an ad's lines are the same in many others."""
+    name, text = _ATTRIBUTE.findall(printed)[0]
+    return _attribute_name(name), sys.intern(_LINE_BREAK.sub(" ", text).strip() if "\n" in text else text)
 
 
 @lru_cache(maxsize=_CACHED)
@@ -81,8 +88,9 @@ def references(text: str) -> tuple[Reference, ...]:
     return () if _is_simple(text) else _named(text)
 
 
+@lru_cache(maxsize=_CACHED)
 def _is_simple(text: str) -> bool:
-    """A quick test for the constants that differ from ad to ad, which would crowd all else out of a cache."""
+    """A quick test for constants, which differ from ad to ad and would crowd all else out of `_named`."""
     return text.isdecimal() or _SIMPLE(text) is not None
 
 
@@ -115,7 +123,7 @@ def sole_reference(text: str) -> Reference | None:
 
 def literal(text: str | None) -> Literal | None:
     """The value of a number, a boolean or a string. Bytes that are not UTF-8 raise `UnicodeDecodeError`."""
-    if text is None or not _PLAIN.fullmatch(text):
+    if text is None or not (text.isdecimal() or _PLAIN.fullmatch(text)):
         return None
     if text[0] == '"':
         return unescaped(text[1:-1])

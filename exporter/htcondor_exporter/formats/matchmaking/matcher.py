@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from htcondor_exporter.formats.matchmaking.conditions import AllOf, Condition, Conditions, When
 from htcondor_exporter.formats.matchmaking.evaluation import Evaluator, Truth
@@ -40,6 +41,7 @@ class Clause(Condition):
     ) -> None:
         """`waived` are the slots on which it may fail only for the time being."""
         super().__init__(condition.job_attributes)
+        self.reads_time = condition.reads_time
         self.text = text
         self.side = side
         self.topic = topic
@@ -61,6 +63,10 @@ class Match:
     clauses: Sequence[Clause]
     by_topic: dict[str, Condition]
 
+    @cached_property
+    def reads_time(self) -> bool:
+        return any(clause.reads_time for clause in self.clauses)
+
     def slots(self, job: TextAd, when: When, among: SlotSet) -> SlotSet:
         for condition in self.by_topic.values():
             if not among:
@@ -81,6 +87,7 @@ class Matcher:
         self._slot_clauses: dict[object, tuple[list[Clause], dict[str, list[Condition]]]] = {}
         self._combined: dict[tuple[Condition, ...], Condition] = {}
         self._job_clauses: dict[Condition, Clause] = {}
+        self._clauses_by_text: defaultdict[object, dict[str, Clause]] = defaultdict(dict)
         texts = " && ".join(f"({text})" for text, _ in self._policy) or "true"
         self._read_by_slots = self.conditions.reader.reads(texts, Side.SLOT, {}).job
 
@@ -114,7 +121,13 @@ class Matcher:
         return match
 
     def _make_match(self, job: TextAd) -> Match:
-        own = [self._job_clause(text, job) for text in _clauses_of(job, job["requirements"], set())]
+        # Many jobs differ in a clause or two of their Requirements, and share the rest.
+        known = self._clauses_by_text[shape_of({**job, "requirements": "0"})]
+        own = []
+        for text in _clauses_of(job, job["requirements"], set()):
+            if (clause := known.get(text)) is None or "requirements" in clause.job_attributes:
+                clause = known[text] = self._job_clause(text, job)
+            own.append(clause)
         of_slots, slot_topics = self._clauses_of_slots(job)
         parts: defaultdict[str, list[Condition]] = defaultdict(list)
         for clause in own:

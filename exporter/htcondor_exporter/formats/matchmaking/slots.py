@@ -41,7 +41,7 @@ class Slots:
         parents, lent = [], defaultdict[str, list[str]](list)
         for ad in map(_with_devices_inline, ads):
             if ad.get("dynamicslot") == "true":
-                lent[_CHILD_NUMBER.sub("@", ad.get("name", ""), count=1)] += _devices(ad.get(DEVICES))
+                lent[_CHILD_NUMBER.sub("@", ad.get("name", ""), count=1)].append(_inside(ad.get(DEVICES)))
             else:
                 parents.append(ad)
         self.count = len(parents)
@@ -49,6 +49,7 @@ class Slots:
         # It is the running job's, and would hide the waiting job's from a START that names it without TARGET.
         names = set[str]().union(*parents) - {CLAIMANTS_GROUP}
         self.now: Mapping[str, Column] = {name: [ad.get(name) for ad in parents] for name in names}
+        self._capacities: dict[str, Sequence[float]] = {}
         self._lent_devices = {
             index: lent[name] for index, name in enumerate(self.now.get("name", ())) if name and name in lent
         }
@@ -102,7 +103,7 @@ class Slots:
         if self._lent_devices:
             columns[DEVICES] = column = list(self.now.get(DEVICES) or [None] * self.count)
             for index, lent in self._lent_devices.items():
-                column[index] = "{ " + ",".join([*_devices(column[index]), *lent]) + " }"
+                column[index] = "{ " + ",".join(filter(None, [_inside(column[index]), *lent])) + " }"
         return columns
 
     def of_unknown_size(self, attribute: str) -> SlotSet:
@@ -124,9 +125,13 @@ class Slots:
         names = self.now.get("machine") or self.now.get("name") or range(self.count)
         return len({names[index] for index in members(slots)})
 
-    def capacity(self, resource: str, index: int) -> float:
-        value = literal(column[index]) if (column := self.empty.get(resource)) else None
-        return value if isinstance(value, int | float) else 0
+    def capacities(self, resource: str) -> Sequence[float]:
+        """How much of it each slot has when it is empty."""
+        if resource not in self._capacities:
+            column = self.empty.get(resource) or [None] * self.count
+            amounts = map(literal, column)
+            self._capacities[resource] = [each if isinstance(each, int | float) else 0 for each in amounts]
+        return self._capacities[resource]
 
 
 def slot_set(is_member: Iterable[bool]) -> SlotSet:
@@ -145,13 +150,16 @@ def _may_take_less(resource: str, policy: str | None) -> bool:
 
 
 def _devices(listing: str | None) -> Sequence[str]:
-    inside = listing[1:-1].strip() if listing and listing[0] == "{" else ""
-    return operands(inside, ",") if inside else ()
+    return operands(inside, ",") if (inside := _inside(listing)) else ()
+
+
+def _inside(listing: str | None) -> str:
+    return listing[1:-1].strip() if listing and listing[0] == "{" else ""
 
 
 def _with_devices_inline(ad: dict[str, str]) -> TextAd:
     """Each GPU is an attribute with a name of its own, and each name would be a column."""
-    if ad.get(DEVICES, "{ }") == "{ }":
+    if _inside(ad.get(DEVICES))[:1] in ("", "["):
         return ad
     devices = (ad.get(each.lower(), each) if references(each) else each for each in _devices(ad[DEVICES]))
     inline = "{ " + ",".join(devices) + " }"

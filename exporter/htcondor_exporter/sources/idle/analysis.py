@@ -26,6 +26,7 @@ from htcondor_exporter.formats.matchmaking.matcher import Matcher
 from htcondor_exporter.formats.matchmaking.reads import UnreadableJobError
 from htcondor_exporter.formats.matchmaking.reasons import UNRUNNABLE, Explanation, IdleJobs, JobKind, Reason
 from htcondor_exporter.formats.matchmaking.slots import Slots
+from htcondor_exporter.formats.matchmaking.verdicts import Judge, Verdicts
 from htcondor_exporter.sources.base import SourceError
 from htcondor_exporter.sources.idle.requests import Effort
 
@@ -49,6 +50,7 @@ class Memory:
     """When each user's expressions, by their fingerprint, killed a child."""
     left_over: frozenset[str] = frozenset()
     """The example jobs of the kinds for which there was no time."""
+    verdicts: Verdicts = field(default_factory=Verdicts)
 
 
 def analyse(
@@ -127,10 +129,14 @@ class _Round:
         rulings = [self._without_matching(kind.attributes) for kind in self.kinds]
         for index in (index for index, ruling in enumerate(rulings) if ruling):
             self.progress[index] = None  # It may have killed a child only when it was explained.
-        pending = [index for index, ruling in enumerate(rulings) if not ruling and not self.progress[index]]
+        judge = Judge(matcher, self.memory.verdicts)
+        to_match = [index for index, ruling in enumerate(rulings) if not ruling]
+        for index in to_match:
+            self.progress[index] = judge.standing(self.kinds[index].attributes) or self.progress[index]
+        pending = [index for index in to_match if not self.progress[index]]
         for kinds in self._in_turn(pending):
             for turn in _TURNS:
-                kinds[:] = [index for index in kinds if not self._match(matcher, index, turn)]
+                kinds[:] = [index for index in kinds if not self._match(judge, index, turn)]
         left_over = frozenset(self.kinds[index].example for index in pending if not self.progress[index])
         signal.setitimer(signal.ITIMER_PROF, 0)
 
@@ -152,7 +158,9 @@ class _Round:
             for key in chosen[: effort.most_explanations]
         ]
         idle = IdleJobs(self.circumstances.schedd, self.circumstances.now, counts, explanations)
-        return idle, Memory(evaluator.worth_remembering(), self.memory.fatal, left_over)
+        # The kinds whose verdicts stood have used no outcomes, but will need them when a slot changes.
+        outcomes = evaluator.worth_remembering(also_unused=len(pending) < len(to_match))
+        return idle, Memory(outcomes, self.memory.fatal, left_over, judge.verdicts)
 
     def _in_turn(self, pending: list[int]) -> tuple[list[int], list[int]]:
         """The kinds of users who have killed a child come last, so that they delay only each other."""
@@ -182,11 +190,11 @@ class _Round:
             yield
         self.progress.kind = _NO_KIND
 
-    def _match(self, matcher: Matcher, index: int, turn: float) -> bool:
+    def _match(self, judge: Judge, index: int, turn: float) -> bool:
         if time.monotonic() < self.deadline:
-            with self._working_on(index, matcher, turn):
+            with self._working_on(index, judge.matcher, turn):
                 try:
-                    self.progress[index] = matcher.reason(self.kinds[index].attributes)
+                    self.progress[index] = judge.anew(self.kinds[index].attributes)
                 except (UnreadableJobError, RecursionError):
                     self.progress[index] = _UNREADABLE
                 return True
