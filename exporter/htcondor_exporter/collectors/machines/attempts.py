@@ -4,6 +4,8 @@ A run that could not start, or whose starter vanished, may count. One that was p
 that the machine starts jobs. One that was removed, or held by a person or a policy, shows nothing.
 """
 
+import sys
+from collections import OrderedDict
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -97,7 +99,8 @@ class ShadowLogAttempts:
     """Only the line that starts a run names its machine, so the latest starts are remembered."""
 
     def __init__(self) -> None:
-        self._starts: dict[str, tuple[str, float | None]] = {}
+        # A plain dict finds its earliest entry only behind all those that were trimmed before.
+        self._starts: OrderedDict[str, tuple[str, float | None]] = OrderedDict()
 
     def read(self, message: LogMessage) -> Attempt | None:
         if message.event not in _LOGGED or not (job := message.job):
@@ -106,7 +109,7 @@ class ShadowLogAttempts:
             return None
         start = self._starts.pop(job, None)
         if message.event == "run_started":
-            self._starts[job] = machine_of(message.field("slot")), message.time
+            self._starts[job] = sys.intern(machine_of(message.field("slot"))), message.time
             trim(self._starts, _MOST_STARTS)
             return None
         if not start:
