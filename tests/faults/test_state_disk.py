@@ -1,5 +1,6 @@
 """The state's own disk fills up, turns read-only, or loses the folder."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -107,3 +108,12 @@ def test_the_folder_is_deleted(exporter, scribe):
         shutil.rmtree(exporter.state_dir)
     scribe.wait_until_counted(exporter)
     assert_it_saves_again(exporter, scribe)
+
+
+def test_a_state_that_hangs_at_the_start_is_left_alone(exporter, scribe):
+    state = exporter.state_dir / "state.json"
+    os.mkfifo(state, 0o644)
+    assert scribe.wait_until_counted(exporter.start()).value(SAVED) == 0
+    exporter.wait_for_log("is its file system hung?")
+    assert exporter.stop() == 0
+    assert state.is_fifo()

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from htcondor_exporter.runtime.state import State, StateError, StateFile, empty_state
+from htcondor_exporter.sources.background import in_background
 
 _log = logging.getLogger(__name__)
 
 _PATIENCE = 1
+_LOADING_PATIENCE = 30
 
 _T = TypeVar("_T")
 
@@ -26,7 +28,7 @@ class Saver:
         """Build from the saved state or, if that cannot be done, from none."""
         try:
             try:
-                return build(self._file.load())
+                return build(self._load())
             except StateError as error:
                 kept = self._file.set_aside()
                 _log.error("the state file is corrupt (%s): kept as %s; counters start from 0", error, kept)
@@ -48,6 +50,12 @@ class Saver:
         self.save(state, patience)  # A disk that is nearly full may still take a change.
         self._start_writing(self._file.save_whole, state, patience)
         self._file.close()
+
+    def _load(self) -> State:
+        try:
+            return in_background(self._file.load, "state").result(_LOADING_PATIENCE)
+        except TimeoutError:
+            raise OSError(f"it was not read in {_LOADING_PATIENCE} s; is its file system hung?") from None
 
     def _start_writing(self, save: Callable[[State], None], state: State, patience: float) -> None:
         if self._may_write and not (self._writer and self._writer.is_alive()):

@@ -3,9 +3,13 @@
 import logging
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 
+from htcondor_exporter.sources.background import in_background
 from htcondor_exporter.web.policy import Policy
+
+_PATIENCE = 5
 
 _log = logging.getLogger(__name__)
 
@@ -20,16 +24,30 @@ class Guard:
         self._path = path
         self._read_yaml = read_yaml
         self._lock = threading.Lock()
+        self._reading: Future[Policy | None] | None = None
         self._problem: str | None = None
         self._contents: dict[Path, bytes] = {}
         self.last_good = self._load()
 
     def policy(self) -> Policy | None:
-        """What the files say at this moment; None while they are broken."""
+        """What the files say at this moment; None while they are broken or out of reach."""
+        if not self._path:
+            return self.last_good
         with self._lock:
-            if self._problem or self._has_changed():
-                self._reload()
-            return None if self._problem else self.last_good
+            if self._reading and not self._reading.done():
+                return None
+            self._reading = in_background(self._current_policy, "web-config")
+            try:
+                return self._reading.result(_PATIENCE)
+            except TimeoutError:
+                why = f"{self._path} or a file that it names was not read in {_PATIENCE} s"
+                _log.error("refusing all requests: %s; is its file system hung?", why)
+                return None
+
+    def _current_policy(self) -> Policy | None:
+        if self._problem or self._has_changed():
+            self._reload()
+        return None if self._problem else self.last_good
 
     def _has_changed(self) -> bool:
         # By content: two writes can leave one size and one time stamp.

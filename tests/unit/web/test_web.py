@@ -4,6 +4,7 @@ import base64
 import contextlib
 import http.client
 import json
+import os
 import select
 import socket
 import ssl
@@ -191,6 +192,18 @@ def test_a_broken_or_weaker_file_refuses_all_until_it_is_mended(site, broken, ca
     assert caplog.text.count("refusing all requests") == 1
     site.write(good)
     assert site.status(client("a.test"), login=RIGHT) == 200
+
+
+def test_a_file_that_hangs_refuses_all_until_it_is_read(site, caplog):
+    site.start(USERS)
+    site.file.rename(site.folder / "kept")
+    os.mkfifo(site.file)
+    assert [site.status(login=RIGHT) for _ in range(3)] == [500] * 3
+    assert caplog.text.count("is its file system hung?") == 1
+
+    with site.file.open("w"):
+        (site.folder / "kept").rename(site.file)
+    wait_until(lambda: site.status(login=RIGHT) == 200)
 
 
 def test_headers_and_rate_limit(site):
