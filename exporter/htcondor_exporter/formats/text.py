@@ -26,6 +26,8 @@ _SECRETS_BY_SIGN = {
         r"(://[^\s/:@]+:)(?!\d*/)[^\s@]+(?=@)",  # A password with a slash in it.
         r"(://[^\s?]{0,2000}\?)[^\s\"']*[^\s\"'.,:;)]",
     ],
+    # A URL that is itself percent-encoded, as a parameter of another.
+    "%2f": [r"(?i)(%3A%2F%2F)(?:(?!%2F)[^\s/?#&])+(?=%40)"],
     "authorization: bearer": [r"(?i)(\bAuthorization: *(?:\w+ +)?|\bBearer +(?=[\w.~+/=-]{16}))[^\s\"']+"],
     "pass secret token signature authz key": [
         rf"(?i)({_SECRET_NAME}\\?[\"']?(?: *= *|\": *|': *(?=')))(?:\\?\"[^\"]*\"?|'[^']*'?|[^\s,;&]+)",
