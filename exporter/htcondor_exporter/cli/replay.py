@@ -1,9 +1,9 @@
 """`htcondor-exporter replay`."""
 
-import os
 import sys
 from collections.abc import Sequence
 
+from htcondor_exporter.cli.offline import ignore_local_configuration
 from htcondor_exporter.diagnosis.verdict import EXIT_STATUS_FOR_TROUBLE, Verdict, verdict_of
 from htcondor_exporter.replay.backfill import Backfill
 from htcondor_exporter.replay.inventory import Inventory
@@ -18,8 +18,7 @@ from htcondor_exporter.settings.sections import Settings
 def run(
     settings: Settings, paths: Sequence[str], output_format: str, *, fail_on_trouble: bool = False
 ) -> int:
-    # Evaluating an ad loads the bindings, which would exit on this machine's configuration if it were broken.
-    os.environ["CONDOR_CONFIG"] = os.devnull
+    ignore_local_configuration()
     hub, zone = Hub(settings.selection, settings.caps), settings.htcondor.timezone
     target_labels = {"job": settings.backfill.job, "instance": settings.backfill.instance}
     backfill = Backfill(hub, settings.backfill.step, target_labels) if output_format == "backfill" else None

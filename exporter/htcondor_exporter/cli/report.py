@@ -1,9 +1,9 @@
 """`htcondor-exporter report`."""
 
-import os
 import time
 from collections.abc import Sequence
 
+from htcondor_exporter.cli.offline import ignore_local_configuration
 from htcondor_exporter.replay.inventory import Inventory
 from htcondor_exporter.replay.progress import progress_bar, say
 from htcondor_exporter.report.compose import compose
@@ -25,8 +25,7 @@ def run(
     except SourceError as error:
         say(f"error: {error}")
         return 1
-    # Saved ads load the bindings, which would exit on this machine's configuration if it were broken.
-    os.environ["CONDOR_CONFIG"] = os.devnull
+    ignore_local_configuration()
     since, zone, inventory = time.time() - age if age else 0, settings.htcondor.timezone, Inventory()
     with progress_bar(inventory):
         accounts = read_accounts(paths, inventory, zone, since, user)

@@ -1,7 +1,6 @@
 """`why`: says why jobs do not run, from the live pool or from saved ads."""
 
 import json
-import os
 import shutil
 import sys
 import textwrap
@@ -10,6 +9,7 @@ from contextlib import AbstractContextManager
 
 import msgspec
 
+from htcondor_exporter.cli.offline import ignore_local_configuration
 from htcondor_exporter.collectors.idle import Idle, IdleOptions
 from htcondor_exporter.diagnosis.why import JOB_ID, Answer, Subject, answer, subject_of
 from htcondor_exporter.formats.matchmaking.reasons import MEANINGS, Reason
@@ -52,8 +52,7 @@ def _queues(
     if not paths:
         timing = settings.for_runtime().timing(_POOL_INTERVAL)
         return live_queues(settings.htcondor.pool, schedd, settings.htcondor.token_dir, timing, growth)
-    # Evaluating an ad loads the bindings, which would exit on this machine's configuration if it were broken.
-    os.environ["CONDOR_CONFIG"] = os.devnull
+    ignore_local_configuration()
     from htcondor_exporter.replay.queue_files import saved_queues
 
     return saved_queues(paths, schedd, growth, on_warning=lambda text: _say(f"warning: {text}"))
