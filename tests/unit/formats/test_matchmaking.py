@@ -242,6 +242,17 @@ def test_a_machine_that_may_take_the_job_later_keeps_it_from_being_unrunnable(sl
 
 
 @pytest.mark.parametrize(
+    ("start", "said"),
+    [("Rung > 900", "fails for every job"), ("TARGET.Rung > MY.Rung", "The job has no Rung")],
+)
+def test_the_job_is_blamed_only_for_what_a_start_reads_of_it(start, said):
+    matcher = matcher_of([slot(START=start, Rung=3), slot(1, Cpus=1, TotalSlotCpus=1)])
+    text = text_ad(ad(job(RequestCpus=2)))
+    assert matcher.reason(text) is Reason.MACHINES_REFUSE
+    assert said in " ".join(explain(matcher, text, Reason.MACHINES_REFUSE)[0])
+
+
+@pytest.mark.parametrize(
     ("consumed", "reason"),
     [
         ("1024", Reason.UNKNOWN),

@@ -96,10 +96,10 @@ class _Explainer:
         )
         clause, refusing = self._worst(self._clauses(START), When.PERHAPS, suiting)
         yield f"It fits {self._machines(suiting)}, but START refuses it there."
-        if clause.job_attributes:
+        if of_job := self._matcher.conditions.reader.reads(clause.text, clause.side, self._job, refusing).job:
             values = [
                 f"{name} = {_shown(self._job[name.lower()])}" if name.lower() in self._job else f"no {name}"
-                for name in self._spelled(clause.text, clause.job_attributes)[:_MOST_VALUES]
+                for name in self._spelled(clause.text, of_job)[:_MOST_VALUES]
             ]
             yield f"The clause {_shown(clause.text)} fails on {self._machines(refusing)}."
             yield f"The job has {_listed(values)}. Change that, or ask the pool's admin."

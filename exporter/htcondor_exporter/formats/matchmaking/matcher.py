@@ -161,13 +161,9 @@ class Matcher:
         topic, waived = (is_size and self._resource_in(text, Side.SLOT, job)) or START, 0
         if topic == START:
             # A clause that reads nothing of the job tells of the machine's state, and refuses no one job.
-            waived = slots.with_owner | slots.asleep
-            if condition.job_attributes:
-                # A bare name is the job's only on the slots that lack it.
-                own = self.conditions.reader.reads(text, Side.SLOT, job).slot
-                for name in condition.job_attributes:
-                    waived &= slots.where(name, bool) if name in own else 0
-            waived |= slots.closed
+            away = among & (slots.with_owner | slots.asleep)
+            reads_the_job = away and self.conditions.reader.reads(text, Side.SLOT, job, away).job
+            waived = slots.closed | (0 if reads_the_job else away)
         return Clause(text, Side.SLOT, topic, condition, absent=slots.all & ~among, waived=waived)
 
     def _all_of(self, parts: Sequence[Condition]) -> Condition:

@@ -7,10 +7,11 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from htcondor_exporter.formats.matchmaking.expressions import Reference, Scope, TextAd, references, unescaped
-from htcondor_exporter.formats.matchmaking.slots import Slots
+from htcondor_exporter.formats.matchmaking.slots import Slots, SlotSet
 
 _LONGEST_EXPRESSIONS = 50_000
 _MOST_ATTRIBUTES = 300
+_ANY_SLOT: SlotSet = -1
 _OWN_SCOPES = (Scope.MY, Scope.EITHER)
 
 # These read what no ad names or holds: an attribute whose name is computed, or a daemon's own maps.
@@ -56,9 +57,9 @@ class Reader:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
         self._named_by_slots: dict[str, tuple[Reference, ...]] = {}
-        self._in_every_slot: dict[str, bool] = {}
+        self._lacking: dict[str, SlotSet] = {}
 
-    def reads(self, text: str, side: Side, job: TextAd) -> Reads:
+    def reads(self, text: str, side: Side, job: TextAd, among: SlotSet = _ANY_SLOT) -> Reads:
         found: dict[Side, set[str]] = {Side.JOB: set(), Side.SLOT: set()}
         time = opaque = False
         pending = [(side, reference) for reference in references(text)]
@@ -71,7 +72,7 @@ class Reader:
             elif name in _WHOLE_ADS or _ADDED_BY_NEGOTIATOR.fullmatch(name):
                 opaque = True
             else:
-                for owner in self.owners(origin, scope, name, job):
+                for owner in self.owners(origin, scope, name, job, among):
                     # The collector sends along whatever a slot's own expressions refer to.
                     opaque |= origin is Side.JOB and owner is Side.SLOT and not self._was_asked(name)
                     if name not in found[owner]:
@@ -79,15 +80,17 @@ class Reader:
                         pending += [(owner, each) for each in self._named_in(owner, name, job)]
         return Reads(tuple(sorted(found[Side.JOB])), tuple(sorted(found[Side.SLOT])), time, opaque)
 
-    def owners(self, origin: Side, scope: Scope, name: str, job: TextAd) -> tuple[Side, ...]:
-        """The ads in which a name may be found."""
+    def owners(
+        self, origin: Side, scope: Scope, name: str, job: TextAd, among: SlotSet = _ANY_SLOT
+    ) -> tuple[Side, ...]:
+        """The ads in which a name may be found. A slot's bare name is the job's where the slot lacks it."""
         if scope is not Scope.EITHER:
             return (origin if scope is Scope.MY else origin.other,)
         if origin is Side.JOB:
             return (Side.JOB,) if name in job else (Side.SLOT,)
-        if name not in self._in_every_slot:
-            self._in_every_slot[name] = all(self._slots.now.get(name, [None]))
-        return (Side.SLOT,) if self._in_every_slot[name] else (Side.SLOT, Side.JOB)
+        if name not in self._lacking:
+            self._lacking[name] = self._slots.all & ~self._slots.where(name, bool)
+        return (Side.SLOT, Side.JOB) if among & self._lacking[name] else (Side.SLOT,)
 
     def _was_asked(self, name: str) -> bool:
         return self._slots.asked is None or name in self._slots.asked
