@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 from classad2 import ClassAd
 
+from htcondor_exporter.formats.matchmaking import evaluation
 from htcondor_exporter.formats.matchmaking.advice import advise
 from htcondor_exporter.formats.matchmaking.conditions import When
 from htcondor_exporter.formats.matchmaking.evaluation import Evaluator
@@ -180,6 +181,26 @@ def test_no_verdict_stands_that_rests_on_the_time(machine, waiting):
     assert early == [Reason.CAN_START] != late
 
 
+@pytest.mark.parametrize("clock", ["int(absTime()) > 0", "int(dayTime()) >= 0", 'formatTime() != ""'])
+def test_no_verdict_stands_that_reads_the_clock_in_another_way(clock):
+    jobs, slots = [text_ad(ad(job()))], [slot(START=clock)]
+    reasons, _, verdicts = judged(jobs, slots, Verdicts())
+    assert (reasons, judged(jobs, slots, verdicts)[1]) == ([Reason.CAN_START], 0)
+
+
+def test_the_outcomes_of_jobs_that_have_left_make_room(monkeypatch):
+    monkeypatch.setattr(evaluation, "_MOST_REMEMBERED_BYTES", 50_000)
+    remembered, sizes = {}, []
+    for first in range(0, 160, 40):
+        matcher = matcher_of([slot(number) for number in range(20)], remembered)
+        for number in range(first, first + 40):
+            avoiding = job("!stringListMember(TARGET.Machine, MY.Avoid)", Avoid=f'"node{number}"')
+            matcher.reason(text_ad(ad(avoiding)))
+        remembered = matcher.conditions.evaluator.worth_remembering(also_unused=True)
+        sizes.append(sum(len(each.outcomes) for each in remembered.values()))
+    assert 40 <= sizes[0] < sizes[1] == sizes[-1] <= 50
+
+
 GPU = '[ Id = "a"; Capability = 8.0 ]'
 WANTS_GPU = job("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs) >= 1", RequireGPUs="Capability >= 8")
 NOT_HOPELESS = {
@@ -188,6 +209,14 @@ NOT_HOPELESS = {
     "with its owner, by an attribute that other slots lack": (
         [slot(State='"Owner"', START="OwnerAway", OwnerAway="false"), slot(1, Cpus=1, TotalSlotCpus=1)],
         job(RequestCpus=2),
+        Reason.MACHINES_BUSY,
+    ),
+    "with its owner, by an attribute that another such slot lacks": (
+        [
+            slot(number, State='"Owner"', START="Fit =?= true", Fit=fit)
+            for number, fit in enumerate([0, None])
+        ],
+        job(),
         Reason.MACHINES_BUSY,
     ),
     "with its owner": ([slot(State='"Owner"', START="false")], job(), Reason.MACHINES_BUSY),

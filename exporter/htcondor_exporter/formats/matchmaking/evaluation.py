@@ -24,6 +24,7 @@ FEW_GROUPS = 16
 _SLOWEST_EVALUATION = 0.1
 """Seconds of CPU. A usual one takes 20 µs."""
 _MOST_REMEMBERED_BYTES = 16 * 2**20
+_BYTES_OF_A_KEY = 1000
 
 _NOT_YET, _UNDEFINED, _TRUE, _FALSE, _ERROR = range(5)
 _Values = tuple[str | None, ...]
@@ -143,9 +144,10 @@ class Evaluator:
         for names, known in self._remembered.items():
             wanted = self._used[names] | (known.outcomes if also_unused else {})
             if wanted and len(known.numbers) <= 4 * self._most_groups.get(names, len(known.numbers)):
-                outcomes = dict(list(wanted.items())[: room // len(known.numbers)])
+                size = len(known.numbers) + _BYTES_OF_A_KEY
+                outcomes = dict(list(wanted.items())[: room // size])
                 kept[names] = Remembered(known.numbers, outcomes)
-                room -= len(outcomes) * len(known.numbers)
+                room -= len(outcomes) * size
         return kept
 
     def _remembered_truth(self, text: str, side: Side, reads: Reads, job: TextAd, groups: Groups) -> Truth:

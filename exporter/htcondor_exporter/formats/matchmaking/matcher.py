@@ -161,9 +161,11 @@ class Matcher:
         topic, waived = (is_size and self._resource_in(text, Side.SLOT, job)) or START, 0
         if topic == START:
             # A clause that reads nothing of the job tells of the machine's state, and refuses no one job.
-            away = among & (slots.with_owner | slots.asleep)
-            reads_the_job = away and self.conditions.reader.reads(text, Side.SLOT, job, away).job
-            waived = slots.closed | (0 if reads_the_job else away)
+            if not self.conditions.reader.reads(text, Side.SLOT, job, among=0).job:
+                waived = slots.with_owner | slots.asleep
+                for bare_name in condition.job_attributes:
+                    waived &= slots.where(bare_name, bool)
+            waived |= slots.closed
         return Clause(text, Side.SLOT, topic, condition, absent=slots.all & ~among, waived=waived)
 
     def _all_of(self, parts: Sequence[Condition]) -> Condition:

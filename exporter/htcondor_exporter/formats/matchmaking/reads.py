@@ -13,6 +13,7 @@ _LONGEST_EXPRESSIONS = 50_000
 _MOST_ATTRIBUTES = 300
 _ANY_SLOT: SlotSet = -1
 _OWN_SCOPES = (Scope.MY, Scope.EITHER)
+_CLOCK_FUNCTIONS = frozenset(("time", "abstime", "daytime", "formattime", "timezoneoffset"))
 
 # These read what no ad names or holds: an attribute whose name is computed, or a daemon's own maps.
 _OPAQUE_FUNCTIONS = frozenset(
@@ -65,7 +66,7 @@ class Reader:
         pending = [(side, reference) for reference in references(text)]
         while pending:
             origin, (scope, name, _) = pending.pop()
-            if (scope, name) == (Scope.FUNCTION, "time") or name == "currenttime":
+            if (scope is Scope.FUNCTION and name in _CLOCK_FUNCTIONS) or name == "currenttime":
                 time = True
             elif scope is Scope.FUNCTION:
                 opaque |= name in _OPAQUE_FUNCTIONS
