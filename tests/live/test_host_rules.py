@@ -97,6 +97,15 @@ def negotiator_stalls_long_after_a_schedd_was_overlooked(pool):
     )
 
 
+@story(Page("JobsNotNegotiated critical ap", 2), Page("NegotiatorStalled critical cm", 10))
+def negotiator_stalls_just_before_an_overlooked_schedd_pages(pool):
+    pool.of_schedd("schedd_resource_requests_total", turns(0, lambda time: time // 60, REPAIR))
+    pool.change(
+        lambda _, name, __: name.startswith("htcondor_negotiator_"),
+        lambda was: during(FAULT + 30, REPAIR, FAULT + 30, was),
+    )
+
+
 @story(Page("DowntimeOverrun critical ap", 18))
 def access_point_stays_off(pool):
     witnesses.powered_off(pool, "ap", end=REPAIR)

@@ -5,7 +5,7 @@ Each case is a pool of its own, and all run side by side: a failure names the ca
 
 import pytest
 
-from lab import NEWEST, promtool
+from lab import NEWEST, promtool, witnesses
 from lab.prometheus import RULE_FILES
 from lab.scraping import PLAIN, Scraping
 from lab.symptoms import hook_fails
@@ -235,6 +235,19 @@ def test_jobs_that_show_a_stalled_negotiator_first_are_its_one_page(version, scr
     pages = [page("stalled", hint), page("working")]
     test = {"eval_time": f"{FAULT + 540}s", "alertname": "HTCondorJobsNotNegotiated", "exp_alerts": pages}
     check_rules(version, pools, [no_other], alerts=[test], scraping=scraping)
+
+
+def test_a_page_for_jobs_that_may_be_muted_does_not_hide_a_stall():
+    pools = {name: timeline("negotiator_answers_but_runs_no_cycle") for name in ("lasting", "locked_out")}
+    for pool in pools.values():
+        pool.of_schedd("schedd_resource_requests_total", 0)
+        pool.of_schedd("jobs_needing_match", turns(0, 5))
+    witnesses.in_detail(pools["locked_out"])
+    witnesses.locked_out(pools["locked_out"], "ap")
+    stalled = 'count by (pool) (ALERTS{alertname="HTCondorNegotiatorStalled", alertstate="firing"})'
+    soon = expect(stalled, FAULT + 600, [({"pool": "locked_out"}, 1)])
+    later = expect(stalled, FAULT + 2400, [({"pool": name}, 1) for name in pools])
+    check_rules(NEWEST, pools, [soon, later])
 
 
 @each_scraping

@@ -49,14 +49,22 @@ groups:
         or last_over_time(htcondor_daemon_shutdown_timestamp_seconds{job="htcondor", daemon="negotiator"}[150s]), "negotiator", "$1", "name", "(.*)")
       )
 
-  # Waiting jobs may show a stall before the missing cycles do. Their page then stands for it. One that was
-  # open while the negotiator still worked is about something else.
+  # Waiting jobs may show a stall before the missing cycles do. Their page then stands for it, but not for
+  # ever, since it may be silenced. One that began while the negotiator still worked is about something else,
+  # and Alertmanager mutes that of a host that is locked out.
   - record: pool:htcondor_stall_paged_for_jobs:info
     expr: |
       group by (pool) (
-        ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical"} unless ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical"} offset 300s
-        or pool:htcondor_stall_paged_for_jobs:info and on (pool) ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical"}
+        (
+          ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical"}
+            unless on (pool, schedd) ALERTS{alertname="HTCondorJobsNotNegotiated", severity="critical"}
+              offset 360s
+          or ALERTS{alertname="HTCondorJobsNotNegotiated", alertstate="firing", severity="critical"}
+            and on (pool) pool:htcondor_stall_paged_for_jobs:info
+        )
+        unless on (pool, machine) group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorDaemonNotInPool", alertstate="firing", extent=""})
       )
+      unless pool:htcondor_stall_paged_for_jobs:info offset 30m
       unless pool:htcondor_negotiating:info
       unless on (pool) group without (alertname, alertstate, severity, extent) (ALERTS{alertname="HTCondorNegotiatorStalled", alertstate="firing", extent=""})
 
