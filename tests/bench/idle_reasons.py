@@ -16,7 +16,7 @@ _IDLE_JOBS = "htcondor_idle_jobs"
 _LAST_SUCCESS = "htcondor_scrape_collector_last_success_timestamp_seconds"
 _USUAL_INTERVAL = 60
 _MOST_ROUNDS = 10
-_SMALL = 50
+_SMALL = 250
 """`-better-analyze` takes every job to every slot, so it gets a pool this many times smaller."""
 
 
@@ -42,7 +42,7 @@ def measure(_pools, size):
             for name, cpu in daemons.items()
         ),
         Figure("seconds, `why` for one job", one_job, at_most=2),
-        Figure("seconds, `why` for one job in a pool a fiftieth the size", one_job_of_few, at_most=1),
+        Figure(f"seconds, `why` for one job in a pool {_SMALL} times smaller", one_job_of_few, at_most=1),
         Figure("CPU seconds, `condor_q -better-analyze` of that small queue", analyze),
         Figure("times a steady round there", analyze / small_round.cpu, at_least=100),
         Figure("times `why` of that whole queue, with Python's start", analyze / whole_queue),
