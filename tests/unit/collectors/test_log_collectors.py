@@ -195,6 +195,22 @@ def test_a_flood_of_findings_keeps_its_total_and_the_count_of_its_loudest_case(f
     assert (rest.fields, rest.count, rest.last - rest.first) == ({}, 1500 - 150 - 19, 2)
 
 
+@pytest.mark.parametrize(("users", "named"), [(100, 20), (1000, 5)])
+def test_a_flood_of_very_many_cases_keeps_its_total_and_a_few_examples(follower, tmp_path, users, named):
+    (tmp_path / "SchedLog").write_text(
+        "".join(
+            f"12/25/26 05:00:00 PERMISSION DENIED to user{n % users} from host 192.0.2.37 for command 1112 "
+            "(QMGMT_WRITE_CMD), access level WRITE: reason: cached result for WRITE\n"
+            for n in range(1000)
+        )
+    )
+    follower.poll()
+
+    *examples, rest = follower.hub.findings
+    assert [each.count for each in examples] == [1000 // users] * named
+    assert rest.count == 1000 - 1000 // users * named
+
+
 def test_starters_that_end_without_a_word_are_forgotten(follower, tmp_path):
     start = "** condor_starter (CONDOR_STARTER) STARTING UP"
     failure = "ERROR in HookPrepareJobClient::hookExited: PREPARE_JOB (stage) failed (reported status 300): "

@@ -49,6 +49,8 @@ _REST_OF_UNKNOWN_ERRORS = 3600
 _REST_OF_KNOWN_ERRORS = 420
 """A little more than the five minutes after which a daemon sends its ad again."""
 _ROTATIONS_OF_A_STORM, _REST_OF_A_STORM = 10, 30
+_SHARE_WORTH_A_LIST, _EXAMPLES = 0.1, 5
+"""Where a full list would account for less of a flood than this, a few examples say as much."""
 _LONGEST_COMPARED = 1000
 _DIGITS_AS_ZERO = str.maketrans("123456789", "0" * 9)
 
@@ -88,6 +90,8 @@ class MessageFindings:
         cases = flood.cases()
         counts = Counter(reversed(cases))
         named = sorted(counts, key=counts.__getitem__, reverse=True)[:KEPT_OF_EACH_KIND]
+        if sum(map(counts.__getitem__, named)) < len(cases) * _SHARE_WORTH_A_LIST:
+            del named[_EXAMPLES:]
         lines: dict[bytes, list[int]] = {case: [] for case in reversed(named)}
         for index in compress(range(len(cases)), map(lines.__contains__, cases)):
             lines[cases[index]].append(index)
