@@ -1,6 +1,7 @@
 """Runs the rows, each at a tenth of its size and in full, and prints their tables. A miss is a failure."""
 
 import argparse
+import compileall
 import importlib
 import os
 import pkgutil
@@ -11,6 +12,7 @@ from functools import partial
 import bench
 from bench.pools import Pools
 from lab import UnavailableError
+from lab.machine import CHECKOUT
 
 _MODULES = {
     found.name: importlib.import_module(f"bench.{found.name}")
@@ -62,6 +64,8 @@ def main():
     if unknown := [name for name in arguments.rows if name not in _ROWS]:
         parser.error(f"there is no row {unknown[0]}; choose from {', '.join(_ROWS)}")
     os.umask(0o022)
+    # As every installer does. The user that the exporter runs as could not keep what it compiles.
+    compileall.compile_dir(CHECKOUT / "exporter", quiet=1)
     try:
         with Pools() as pools:
             names = arguments.rows or _ROWS

@@ -6,8 +6,6 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
-from htcondor_exporter.cli.once import once
-from htcondor_exporter.cli.serve import serve, web_guard
 from htcondor_exporter.settings.flags import given_flags, parse_arguments
 from htcondor_exporter.settings.loading import SettingsError, load_settings
 from htcondor_exporter.settings.own_log import configure_logging
@@ -28,6 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Sequence[str] | None) -> int:
+    """Each command imports only its own parts, which keeps the daemon small and `why` quick."""
     parsed = parse_arguments(arguments)
     if parsed.command == "assets":
         from htcondor_exporter.cli import assets
@@ -37,7 +36,10 @@ def _run(arguments: Sequence[str] | None) -> int:
     try:
         settings = load()
         # The other commands serve nothing, and may be run by someone who cannot read the key.
-        guard = web_guard(settings) if parsed.command == "serve" or parsed.config_check else None
+        if parsed.command == "serve" or parsed.config_check:
+            from htcondor_exporter.cli import serve
+
+            guard = serve.web_guard(settings)
     except (SettingsError, WebConfigError) as error:
         print(f"htcondor-exporter: {error}", file=sys.stderr)
         return 2
@@ -46,15 +48,17 @@ def _run(arguments: Sequence[str] | None) -> int:
         return 0
     configure_logging(settings.log)
     if parsed.command == "once":
+        from htcondor_exporter.cli.once import once
+
         return once(settings)
     if parsed.command == "check":
-        from htcondor_exporter.cli import check  # The daemon has no use for rich.
+        from htcondor_exporter.cli import check
 
         return check.run(
             settings, parsed.format or "table", parsed.check_timeout, fail_on_trouble=parsed.fail_on_trouble
         )
     if parsed.command == "replay":
-        from htcondor_exporter.cli import replay  # The daemon has no use for all that this imports.
+        from htcondor_exporter.cli import replay
 
         return replay.run(
             settings, parsed.paths, parsed.format or "summary", fail_on_trouble=parsed.fail_on_trouble
@@ -67,5 +71,4 @@ def _run(arguments: Sequence[str] | None) -> int:
         from htcondor_exporter.cli import report
 
         return report.run(settings, parsed.paths, parsed.format or "text", parsed.since, parsed.user)
-    assert guard
-    return serve(settings, guard, load)
+    return serve.serve(settings, guard, load)
