@@ -1,8 +1,10 @@
 """The exporter's own log, settings or core are blocked."""
 
 import os
+import re
 import socket
 import threading
+from pathlib import Path
 
 from lab import wait_until
 from lab.blocking import CORE, blocked, make_blockable
@@ -74,3 +76,12 @@ def test_a_stalled_core_fails_the_health_check_and_the_watchdog_and_a_stuck_sour
         assert exporter.get("/-/healthy")[0] == 200
         systemd.sendto(b"", str(folder / "notify"))
         listener.join()
+
+
+def test_all_threads_share_one_heap(scribe, on_logs):
+    """`malloc_trim` leaves the top of any other heap alone, so memory would rise in steps of up to 2 MiB."""
+    exporter = on_logs()
+    scribe.wait_until_counted(exporter)
+    # glibc reserves 64 MiB for a further heap, at a multiple of that size, and opens only its start.
+    maps = Path(f"/proc/{exporter.pid}/maps").read_text()
+    assert re.findall(r"^\w+-\w+[048c]000000 ---p \w+ 00:00 0 *$", maps, re.MULTILINE) == []

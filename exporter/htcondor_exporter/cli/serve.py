@@ -44,19 +44,23 @@ def web_guard(settings: Settings) -> Guard:
 
 
 def serve(settings: Settings, guard: Guard, load_again: Callable[[], Settings]) -> int:
+    allocator = Allocator()
     log_stream = LogStream(2)
     try:
         with redirect_stderr(log_stream):
             configure_logging(settings.log)
-            return _serve(settings, guard, load_again, log_stream)
+            return _serve(settings, guard, load_again, log_stream, allocator)
     finally:
         log_stream.finish()
 
 
 def _serve(
-    settings: Settings, guard: Guard, load_again: Callable[[], Settings], log_stream: LogStream
+    settings: Settings,
+    guard: Guard,
+    load_again: Callable[[], Settings],
+    log_stream: LogStream,
+    allocator: Allocator,
 ) -> int:
-    allocator = Allocator()
     systemd = Notifier()
     pending: set[int] = set()
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM, _HOST_SHUTS_DOWN):

@@ -11,7 +11,7 @@ _TRIM_INTERVAL = 5
 
 
 class Allocator:
-    """Make it once, after the imports."""
+    """Make it once, after the imports and before the first thread, which would get a heap of its own."""
 
     def __init__(self) -> None:
         # A scrape takes the GIL several times, and each time waits this long for a thread that reads a log.
