@@ -109,7 +109,7 @@ def test_shadows_and_starters_are_counted(pool, exporter):
 
 def test_a_slow_client_holds_a_worker(pool, exporter):
     assert exporter.scrape().by("htcondor_max_workers", "daemon") == {"schedd": 5, "collector": 4}
-    load_jobs(pool, 1500)
+    load_jobs(pool, 6000)  # More than the kernel's socket buffers can take off the worker.
     query = pool.command("condor_q", "-allusers", "-long", "-stream-results")
     with subprocess.Popen(query, stdout=subprocess.PIPE) as never_read:
         exporter.wait_for_value("htcondor_active_workers", 1, daemon="schedd")

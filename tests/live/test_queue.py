@@ -145,6 +145,8 @@ def test_jobs_that_loop(make_pool, make_exporter, version):
     pool.submit(
         {"executable": "/no/such/program", "MY.Cmd": '"/no/such/program"', "periodic_release": "NumHolds < 2"}
     )
+    # A cycle makes one match on the slot, and bob's job could be idle again in time for each.
+    pool.wait_for(lambda: any(job.get("NumHolds") == 2 for job in pool.jobs()), what="the second hold")
     pool.submit({"executable": "/bin/false", "on_exit_remove": False}, user="bob")
     page = exporter.wait_for(
         lambda page: page.by("htcondor_looping_jobs", "cause") == {"held": 1, "restarted": 1}
