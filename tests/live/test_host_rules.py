@@ -88,22 +88,22 @@ def open_page_outlasts_its_host(pool):
     witnesses.unplugged(pool, "node0", FAULT + 300, REPAIR)
 
 
-@story(Page("JobsNotNegotiated critical ap", 2), Page("NegotiatorStalled critical cm", 15))
-def negotiator_stalls_long_after_a_schedd_was_overlooked(pool):
+def overlooked_and_then_stalled(pool, stall):
     pool.of_schedd("schedd_resource_requests_total", turns(0, lambda time: time // 60, REPAIR))
     pool.change(
         lambda _, name, __: name.startswith("htcondor_negotiator_"),
-        lambda was: during(FAULT + 360, REPAIR, FAULT + 360, was),
+        lambda was: during(stall, REPAIR, stall, was),
     )
+
+
+@story(Page("JobsNotNegotiated critical ap", 2), Page("NegotiatorStalled critical cm", 15))
+def negotiator_stalls_long_after_a_schedd_was_overlooked(pool):
+    overlooked_and_then_stalled(pool, FAULT + 360)
 
 
 @story(Page("JobsNotNegotiated critical ap", 2), Page("NegotiatorStalled critical cm", 10))
 def negotiator_stalls_just_before_an_overlooked_schedd_pages(pool):
-    pool.of_schedd("schedd_resource_requests_total", turns(0, lambda time: time // 60, REPAIR))
-    pool.change(
-        lambda _, name, __: name.startswith("htcondor_negotiator_"),
-        lambda was: during(FAULT + 30, REPAIR, FAULT + 30, was),
-    )
+    overlooked_and_then_stalled(pool, FAULT + 30)
 
 
 @story(Page("DowntimeOverrun critical ap", 18))

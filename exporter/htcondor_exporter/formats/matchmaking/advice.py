@@ -63,9 +63,10 @@ def advise(matcher: Matcher, job: TextAd) -> Advice | None:
 
     # START may accept the job once it is smaller. A closed slot hides its START, so it comes last.
     for among in (~refusing & ~slots.closed, refusing, slots.closed):
-        nearest = members(_failing_fewest(failing.values(), among & able))
-        for memory_step in _MEMORY_STEPS if nearest else ():
-            best = max(nearest, key=share_kept.__getitem__)
+        if not (nearest := members(_failing_fewest(failing.values(), among & able))):
+            continue
+        best = max(nearest, key=share_kept.__getitem__)
+        for memory_step in _MEMORY_STEPS:
             if advice := _fitted(matcher, job, requests, best, memory_step):
                 return advice
     return None

@@ -73,7 +73,7 @@ class Reader:
             elif name in _WHOLE_ADS or _ADDED_BY_NEGOTIATOR.fullmatch(name):
                 opaque = True
             else:
-                for owner in self.owners(origin, scope, name, job, among):
+                for owner in self._owners(origin, scope, name, job, among):
                     # The collector sends along whatever a slot's own expressions refer to.
                     opaque |= origin is Side.JOB and owner is Side.SLOT and not self._was_asked(name)
                     if name not in found[owner]:
@@ -81,9 +81,7 @@ class Reader:
                         pending += [(owner, each) for each in self._named_in(owner, name, job)]
         return Reads(tuple(sorted(found[Side.JOB])), tuple(sorted(found[Side.SLOT])), time, opaque)
 
-    def owners(
-        self, origin: Side, scope: Scope, name: str, job: TextAd, among: SlotSet = _ANY_SLOT
-    ) -> tuple[Side, ...]:
+    def _owners(self, origin: Side, scope: Scope, name: str, job: TextAd, among: SlotSet) -> tuple[Side, ...]:
         """The ads in which a name may be found. A slot's bare name is the job's where the slot lacks it."""
         if scope is not Scope.EITHER:
             return (origin if scope is Scope.MY else origin.other,)

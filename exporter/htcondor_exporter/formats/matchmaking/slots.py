@@ -54,8 +54,12 @@ class Slots:
             index: lent[name] for index, name in enumerate(self.now.get("name", ())) if name and name in lent
         }
 
+    def column(self, columns: Mapping[str, Column], name: str) -> Column:
+        """Of `now` or `empty`, also for an attribute that no slot has."""
+        return columns.get(name) or [None] * self.count
+
     def where(self, name: str, accept: Callable[[str | None], bool] = "true".__eq__) -> SlotSet:
-        column = self.now.get(name) or [None] * self.count
+        column = self.column(self.now, name)
         accepted = {text for text in set(column) if accept(text) is True}
         return slot_set(text in accepted for text in column) if accepted else 0
 
@@ -97,11 +101,11 @@ class Slots:
         columns, reduced = dict(self.now), members(self.partitionable | self.closed | self.all & ~self.free)
         for resource in self.resources:
             if totals := self.now.get(f"totalslot{resource}"):
-                columns[resource] = column = list(self.now.get(resource) or [None] * self.count)
+                columns[resource] = column = list(self.column(self.now, resource))
                 for index in reduced:
                     column[index] = totals[index] or column[index]
         if self._lent_devices:
-            columns[DEVICES] = column = list(self.now.get(DEVICES) or [None] * self.count)
+            columns[DEVICES] = column = list(self.column(self.now, DEVICES))
             for index, lent in self._lent_devices.items():
                 column[index] = "{ " + ",".join(filter(None, [_inside(column[index]), *lent])) + " }"
         return columns
@@ -109,8 +113,8 @@ class Slots:
     def of_unknown_size(self, attribute: str) -> SlotSet:
         """The slots for which `empty` may understate a resource, or the list of devices."""
         if attribute == DEVICES:
-            listed = self.empty.get(DEVICES) or [None] * self.count
-            totals = self.empty.get("gpus") or [None] * self.count
+            listed = self.column(self.empty, DEVICES)
+            totals = self.column(self.empty, "gpus")
             pairs = zip(listed, totals, strict=True)
             unknown = slot_set(
                 total not in (None, "0") and str(len(_devices(text))) != total for text, total in pairs
@@ -128,8 +132,7 @@ class Slots:
     def capacities(self, resource: str) -> Sequence[float]:
         """How much of it each slot has when it is empty."""
         if resource not in self._capacities:
-            column = self.empty.get(resource) or [None] * self.count
-            amounts = map(literal, column)
+            amounts = map(literal, self.column(self.empty, resource))
             self._capacities[resource] = [each if isinstance(each, int | float) else 0 for each in amounts]
         return self._capacities[resource]
 

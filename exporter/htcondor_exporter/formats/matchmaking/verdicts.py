@@ -61,7 +61,7 @@ def _digests_of(slots: Slots) -> list[_Digest]:
     """An attribute that was not asked for is not the same as one that no slot has."""
     names = sorted(slots.now)
     asked = _digest(repr((names, slots.asked and sorted(slots.asked)))).hex()
-    all_devices = slots.empty.get(DEVICES) or [None] * slots.count
+    all_devices = slots.column(slots.empty, DEVICES)
     rows = zip(all_devices, *(slots.now[name] for name in names), strict=True)
     return [_digest("\n".join([asked, *[text or "" for text in row]])) for row in rows]
 
