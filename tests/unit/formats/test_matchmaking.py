@@ -1,5 +1,6 @@
 """The matcher's short cuts agree with HTCondor's own match of whole ads, and never say "never" too soon."""
 
+import gc
 import random
 from collections import Counter
 
@@ -19,6 +20,14 @@ from htcondor_exporter.formats.matchmaking.verdicts import Judge, Verdicts
 
 NOW = 1_800_000_000
 LIMITS = "MY.Cpus > 0 && TARGET.RequestCpus <= MY.Cpus && TARGET.RequestMemory <= MY.Memory"
+
+
+@pytest.fixture(autouse=True)
+def no_garbage_collection():
+    """As in the analysis: a collection would pass for a slow expression, whose timer ends the process."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 def ad(attributes):
