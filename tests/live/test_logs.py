@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -125,21 +124,7 @@ class Storm:
                 self.holds += 1
 
 
-@pytest.fixture
-def downtime():
-    """It lasts into another second, so that a later file cannot have the same lines as the last one read.
-
-    tests/faults/test_alike_rotations.py does without.
-    """
-
-    def until_the_next_second():
-        second = int(time.time())
-        wait_until(lambda: int(time.time()) > second, interval=0.01)
-
-    return until_the_next_second
-
-
-def test_a_log_that_rotates_several_times_a_second_is_counted_to_the_line(pool, make_exporter, downtime):
+def test_a_log_that_rotates_several_times_a_second_is_counted_to_the_line(pool, make_exporter):
     """HTCondor keeps one old file, so two rotations between two polls leave no proof that none was lost.
 
     How often that happens depends on the machine, so the storm here waits for a poll after each rotation.
@@ -178,7 +163,6 @@ def test_a_log_that_rotates_several_times_a_second_is_counted_to_the_line(pool, 
     wait_for_every_hold()
 
     exporter.kill()
-    downtime()
     for _ in range(3):
         storm.blow_until_it_rotates()
     exporter.start()

@@ -18,6 +18,7 @@ from htcondor_exporter.sources.files.needs import (
     HistoryRecords,
 )
 from htcondor_exporter.sources.files.source import file_sources
+from lab import wait_until
 from lab.tailing import EventLog, Log, Watcher
 
 NOBODY = 65534
@@ -196,6 +197,27 @@ def test_a_later_file_with_the_same_first_line_hides_no_loss(log, way):
     watcher.restart()
     watcher.poll()
     assert (watcher.seen, watcher.totals["gaps"]) == ([], 1)
+
+
+def test_a_later_file_with_the_same_inode_and_lines_hides_no_loss(log):
+    log.write()
+    watcher = Watcher(log)
+    log.rotate()
+    watcher.poll()
+    last_read = log.path.stat()
+    watcher.source.close()
+    # File times move in steps of some milliseconds.
+    wait_until(lambda: log.path.parent.touch() or log.path.parent.stat().st_ctime_ns > last_read.st_ctime_ns)
+    for rotations in range(1, 200):
+        log.write()
+        log.rotate()
+        if rotations > 1 and log.sibling("old").stat().st_ino == last_read.st_ino:
+            break
+    else:
+        pytest.skip("this file system does not reuse inodes")
+    watcher.restart()
+    watcher.poll()
+    assert watcher.totals["gaps"] == 1
 
 
 def test_a_backlog_comes_in_bounded_deliveries(log):

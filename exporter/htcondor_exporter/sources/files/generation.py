@@ -13,6 +13,7 @@ import msgspec
 from htcondor_exporter.formats.events import file_header
 from htcondor_exporter.formats.reader import Reader, Reading
 from htcondor_exporter.formats.stamps import Clock
+from htcondor_exporter.sources.files.birth import born_ns
 from htcondor_exporter.sources.files.feed import Feed
 from htcondor_exporter.sources.files.needs import FileKind
 
@@ -49,6 +50,11 @@ class Mark(msgspec.Struct, frozen=True, array_like=True):
     tail: int
     sequence: int | None
     """From an event log's header."""
+    born_ns: int | None = None
+
+    def is_in_same_file(self, other: "Mark") -> bool:
+        births = {self.born_ns, other.born_ns} - {None}
+        return self.inode == other.inode and len(births) < 2
 
 
 class Generation:
@@ -63,6 +69,7 @@ class Generation:
             if not stat.S_ISREG(status.st_mode):
                 raise OSError(errno.EINVAL, "it is not a regular file", path)
             self.identity: Identity = (status.st_dev, status.st_ino)
+            self._born_ns = born_ns(self._descriptor)
             self.seek(0)
         except OSError:
             self.close()
@@ -149,7 +156,7 @@ class Generation:
             head, start = header.lasting.encode(), min(offset, max(start, _HEAD))
         tail = self._read(start, offset - start)
         sequence = header.sequence if header else None
-        return Mark(self.identity[1], offset, zlib.crc32(head), zlib.crc32(tail), sequence)
+        return Mark(self.identity[1], offset, zlib.crc32(head), zlib.crc32(tail), sequence, self._born_ns)
 
     def _read(self, offset: int, length: int) -> bytes:
         return os.pread(self._descriptor, length, offset)

@@ -297,8 +297,8 @@ def _identity(path: str) -> Identity | None:
 def _seek_to(mark: Mark, files: Sequence[Generation]) -> Generation | None:
     """Find the marked file, or else its copy, and go on there."""
     unplaced = [file for file in files if not file.mark.offset]
-    for file in sorted(unplaced, key=lambda file: file.mark.inode != mark.inode):
-        copy = file.mark.inode != mark.inode
+    for file in sorted(unplaced, key=lambda file: not file.mark.is_in_same_file(mark)):
+        copy = not file.mark.is_in_same_file(mark)
         if copy and file.said_farewell():
             continue
         size = file.status().st_size
