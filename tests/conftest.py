@@ -9,6 +9,9 @@ import pytest
 
 from lab import VERSIONS, Exporter, Pool, Prometheus, UnavailableError, public_folder
 
+# So that a failure there shows its values.
+pytest.register_assert_rewrite("lab.run_checks")
+
 _NO_LAB = "the lab is unavailable: "
 
 # The lab's files are read by other users than the one who runs the tests.

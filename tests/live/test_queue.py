@@ -75,9 +75,11 @@ def test_a_long_queue_is_read_less_often_but_its_schedd_is_asked_every_round(poo
 
     with closing(Workers(lambda: pool.env)) as workers:
         client = Client(workers, lambda _: None)
-        source = DaemonSource(
-            SourceKey("schedd"), target, [own_ad, queue], client, lambda need, _: need.queries, timing
-        )
+
+        def source_of(*needs):
+            return DaemonSource(
+                SourceKey("schedd"), target, needs, client, lambda need, _: need.queries, timing
+            )
 
         def answers():
             return {need: answer for each in source.poll() for need, answer in each.records.items()}
@@ -85,7 +87,10 @@ def test_a_long_queue_is_read_less_often_but_its_schedd_is_asked_every_round(poo
         def wait_for_length(jobs):
             pool.wait_for(lambda: next(iter(answers()[own_ad].table)).number("TotalJobAds") == jobs)
 
+        # The schedd's ad can still count an earlier test's jobs, which would put off the next query.
+        source = source_of(own_ad)
         wait_for_length(0)
+        source = source_of(own_ad, queue)
         assert answers().keys() == answers().keys() == {own_ad, queue}
         pool.submit(JOB, 3)
         wait_for_length(3)

@@ -36,10 +36,12 @@ def _replayed(exporter, *paths):
 def test_the_daemon_and_a_replay_agree(version, event_log, make_pool, make_exporter, folder):
     pool = make_pool(version, "EVENT_LOG = $(LOG)/EventLog" if event_log else "")
     user_log = pool.work_dir / "jobs.log"
-    exporter = make_exporter(pool, f"--htcondor.user-logs={user_log}")
+    exporter = make_exporter(pool, f"--htcondor.user-logs={user_log}", start=False)
+    # A replay begins at the start of each file, and the daemon at its end, between these two looks.
+    surely_unread = _above_zero(_replayed(exporter, pool.log_dir), *_FROM_FILES)
+    exporter.start()
     exporter.wait_for(lambda page: page.series("htcondor_log_lines_total", log="SchedLog"))
-    # The daemon starts at the end of each file, and a replay at its start.
-    before = _above_zero(_replayed(exporter, pool.log_dir), *_FROM_FILES)
+    perhaps_unread = _above_zero(_replayed(exporter, pool.log_dir), *_FROM_FILES)
 
     ends = {"exit 0": 3, "exit 3": 2, "kill -9 $$": 1}
     for number, (end, count) in enumerate(ends.items()):
@@ -49,13 +51,14 @@ def test_the_daemon_and_a_replay_agree(version, event_log, make_pool, make_expor
     exporter.wait_for(lambda page: page.sum(_ENDED) == 6 and page.sum("htcondor_held_jobs") == 1, timeout=120)
     pool.wait_for(lambda: len(pool.jobs()) == 1 and not pool.pids("shadow"), what="the jobs to leave")
 
-    def both():
+    def differences():
         replayed = _above_zero(
             _replayed(exporter, pool.log_dir, *pool.spool_dir.glob("*history"), user_log), *_FROM_FILES
         )
-        return _above_zero(exporter.scrape(), *_FROM_FILES), replayed - before
+        live = _above_zero(exporter.scrape(), *_FROM_FILES)
+        return {"too many": live + surely_unread - replayed, "too few": replayed - live - perhaps_unread}
 
-    pool.wait_for(both, lambda pair: pair[0] == pair[1], what="the daemon and a replay to agree")
+    pool.wait_for(differences, lambda found: not any(found.values()), what="the daemon and a replay to agree")
     page = exporter.scrape()
     assert page.by(_ENDED, "outcome") == {"success": 3, "exit_nonzero": 2, "signal": 1}
     assert page.sum("htcondor_job_events_total", event="submit") == 7
