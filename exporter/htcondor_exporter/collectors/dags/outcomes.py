@@ -1,7 +1,7 @@
 """Puts the lines of a `.dagman.out` file together: which nodes failed, and how the DAG ended."""
 
 from dataclasses import dataclass, field
-from pathlib import PurePath
+from os.path import basename, splitext
 
 from htcondor_exporter.formats.daemon_log import LogMessage
 from htcondor_exporter.model.findings import FindingKind, Findings, Severity
@@ -173,7 +173,7 @@ def _follow_error(run: _Run, message: LogMessage) -> None:
 def _follow_dag(run: _Run, message: LogMessage, fields: dict[str, str]) -> None:
     match message.event:
         case "dag_named":
-            run.dag = run.dag or PurePath(fields.get("dag", "")).name
+            run.dag = run.dag or basename(fields.get("dag", ""))
         case "dag_aborting":
             run.aborting = message
         case "dag_parsed":
@@ -182,7 +182,7 @@ def _follow_dag(run: _Run, message: LogMessage, fields: dict[str, str]) -> None:
             run.is_removed = True
         case "dag_rescue_written":
             run.rescue = fields.get("rescue", "")
-            run.dag = run.dag or PurePath(run.rescue).stem
+            run.dag = run.dag or splitext(basename(run.rescue))[0]
         case "dag_failures_listed":
             run.lists_failures = True
 
@@ -210,5 +210,5 @@ def _follow_node(run: _Run, message: LogMessage, fields: dict[str, str]) -> None
 
 def _dag_of(path: str) -> str:
     """Empty for an excerpt under another name."""
-    dag, ending, _ = PurePath(path).name.partition(".dagman.out")
+    dag, ending, _ = basename(path).partition(".dagman.out")
     return dag if ending else ""

@@ -4,9 +4,9 @@ A run that could not start, or whose starter vanished, may count. One that was p
 that the machine starts jobs. One that was removed, or held by a person or a policy, shows nothing.
 """
 
-import sys
 from collections import OrderedDict
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import NamedTuple
 
 from htcondor_exporter.collectors.machines.peers import VERDICT_LIFETIME, Comparison
@@ -109,7 +109,7 @@ class ShadowLogAttempts:
             return None
         start = self._starts.pop(job, None)
         if message.event == "run_started":
-            self._starts[job] = sys.intern(machine_of(message.field("slot"))), message.time
+            self._starts[job] = _one_copy(machine_of(message.field("slot"))), message.time
             trim(self._starts, _MOST_STARTS)
             return None
         if not start:
@@ -132,3 +132,9 @@ def _interrupted(
     if cause in _WHATEVER_THE_JOB:
         return Attempt(machine, began, ended, (_ANY_JOB,), cause)
     return Attempt(machine, began, ended, (workload,), cause) if cause in _MAYBE_THE_JOB else None
+
+
+@lru_cache(maxsize=8192)
+def _one_copy(machine: str) -> str:
+    """Many starts name one machine."""
+    return machine

@@ -6,7 +6,6 @@ by HTCondor, so it is well formed and has no comments.
 
 import math
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from functools import lru_cache
@@ -75,7 +74,7 @@ def text_ad(ad: object) -> dict[str, str]:
 def _attribute(printed: str) -> tuple[str, str]:
     """Most of an ad's lines are the same in many others."""
     name, text = _ATTRIBUTE.findall(printed)[0]
-    return _attribute_name(name), sys.intern(_LINE_BREAK.sub(" ", text).strip() if "\n" in text else text)
+    return _attribute_name(name), _LINE_BREAK.sub(" ", text).strip() if "\n" in text else text
 
 
 @lru_cache(maxsize=_CACHED)

@@ -27,7 +27,8 @@ class Procfs:
         self.root = root
 
     def boot_time(self) -> float:
-        found = re.search(rb"^btime (\d+)", (self.root / "stat").read_bytes(), re.MULTILINE)
+        with open(self._path("stat"), "rb") as file:
+            found = re.search(rb"^btime (\d+)", file.read(), re.MULTILINE)
         if not found:
             raise OSError(0, "its stat file has no btime")
         return int(found[1])
@@ -57,14 +58,14 @@ class Procfs:
         with suppress(OSError):
             # From Linux 6.2 anyone may read the count as the folder's size. A folder on a real
             # file system has a size too, but one that means nothing: only procfs has 1 KiB blocks.
-            stat = (self.root / str(pid) / "fd").stat()
+            stat = os.stat(self._path(f"{pid}/fd"))
             if stat.st_size and stat.st_blksize == 1024 and not stat.st_blocks:
                 return stat.st_size
         return self.listed_fds(pid)
 
     def listed_fds(self, pid: int) -> int | None:
         try:
-            return len(os.listdir(self.root / str(pid) / "fd")) or None
+            return len(os.listdir(self._path(f"{pid}/fd"))) or None
         except OSError:
             return None
 
@@ -80,9 +81,13 @@ class Procfs:
         file = f"{os.major(stat.st_dev):02x}:{os.minor(stat.st_dev):02x}:{stat.st_ino}"
         return [int(pid) for pid in re.findall(rf"WRITE +(\d+) {file} ", self._read("locks").decode())]
 
+    def _path(self, name: str) -> str:
+        """Not a `Path`, which interns its parts: each poll would use up places in Python's table of those."""
+        return f"{self.root}/{name}"
+
     def _read(self, name: str) -> bytes:
         try:
-            with open(f"{self.root}/{name}", "rb", buffering=0) as file:
+            with open(self._path(name), "rb", buffering=0) as file:
                 return file.read()
         except OSError:
             return b""

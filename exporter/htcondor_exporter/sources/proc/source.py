@@ -6,7 +6,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import PurePath
 from typing import NamedTuple
 
 from htcondor_exporter.sources.base import Delivery, Source, SourceError, SourceKey
@@ -121,7 +120,7 @@ class ProcessSource(Source):
         found: dict[tuple[str, str], _Daemon] = {}
         for stat in sorted(stats, key=lambda stat: stat.started):
             program, *arguments = self._procfs.arguments(stat.pid)
-            prefix, _, daemon = PurePath(program).name.partition("_")
+            prefix, _, daemon = os.path.basename(program).partition("_")
             if prefix == "condor" and daemon not in _SHORT_LIVED:
                 local_name = ""
                 with suppress(ValueError, IndexError):
