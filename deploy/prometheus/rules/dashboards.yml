@@ -34,7 +34,7 @@ groups:
     expr: |
       max by (pool, machine, server, startd, collector) (
         (htcondor_scrape_collector_success{job="htcondor"} == 1)
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: pool:htcondor_working_collectors:count
@@ -45,7 +45,7 @@ groups:
     expr: |
       max by (pool, machine, server, startd, collector) (
         (1 + (htcondor_scrape_collector_success{job="htcondor"} == 0))
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: pool:htcondor_failing_collectors:count
@@ -56,7 +56,7 @@ groups:
     expr: |
       max by (pool, machine, server, startd, collector) (
         (htcondor_scrape_collector_duration_seconds{job="htcondor"})
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: pool:htcondor_collector_duration_seconds:max
@@ -67,7 +67,7 @@ groups:
     expr: |
       sum by (pool, machine, server, startd, daemon) (
         (max by (pool, instance, daemon) (rate(htcondor_exporter_queries_total{job="htcondor"}[5m])))
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: pool:htcondor_exporter_queries:rate5m
@@ -78,14 +78,14 @@ groups:
     expr: |
       max by (pool, machine, server, startd, log) (
         (rate(htcondor_log_lines_total{job="htcondor"}[5m]))
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: machine:htcondor_fds_in_use:ratio
     expr: |
       max by (pool, machine, server, startd, daemon) (
         (htcondor_process_open_fds{job="htcondor"} / htcondor_process_max_fds{job="htcondor"})
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: pool:htcondor_fds_in_use:ratio
@@ -96,7 +96,7 @@ groups:
     expr: |
       min by (pool, machine, server, startd, directory) (
         (htcondor_directory_free_bytes{job="htcondor"} / htcondor_directory_size_bytes{job="htcondor"})
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: pool:htcondor_free_disk:ratio
@@ -107,7 +107,7 @@ groups:
     expr: |
       max by (pool, machine, server, startd, daemon) (
         (htcondor_process_resident_memory_bytes{job="htcondor"})
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   # A sample of these is one minute's count, and a minute with none has no sample.
@@ -122,7 +122,7 @@ groups:
           instance:htcondor_log_events:max - last_over_time(instance:htcondor_log_events:max[30m] offset 1m) >= 0
           or instance:htcondor_log_events:max and on (pool, instance) last_over_time(instance:htcondor_scraped:info[30m] offset 1m)
         ) > 0)
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: instance:htcondor_log_rotations:max
@@ -136,7 +136,7 @@ groups:
           instance:htcondor_log_rotations:max - last_over_time(instance:htcondor_log_rotations:max[30m] offset 1m) >= 0
           or instance:htcondor_log_rotations:max and on (pool, instance) last_over_time(instance:htcondor_scraped:info[30m] offset 1m)
         ) > 0)
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: instance:htcondor_log_gaps:max
@@ -150,7 +150,7 @@ groups:
           instance:htcondor_log_gaps:max - last_over_time(instance:htcondor_log_gaps:max[30m] offset 1m) >= 0
           or instance:htcondor_log_gaps:max and on (pool, instance) last_over_time(instance:htcondor_scraped:info[30m] offset 1m)
         ) > 0)
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: instance:htcondor_daemon_exits:max
@@ -164,7 +164,7 @@ groups:
           instance:htcondor_daemon_exits:max - last_over_time(instance:htcondor_daemon_exits:max[30m] offset 1m) >= 0
           or instance:htcondor_daemon_exits:max and on (pool, instance) last_over_time(instance:htcondor_scraped:info[30m] offset 1m)
         ) > 0)
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: instance:htcondor_shadow_exits:max
@@ -178,7 +178,7 @@ groups:
           instance:htcondor_shadow_exits:max - last_over_time(instance:htcondor_shadow_exits:max[30m] offset 1m) >= 0
           or instance:htcondor_shadow_exits:max and on (pool, instance) last_over_time(instance:htcondor_scraped:info[30m] offset 1m)
         ) > 0)
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: instance:htcondor_hook_failures:max
@@ -192,7 +192,7 @@ groups:
           instance:htcondor_hook_failures:max - last_over_time(instance:htcondor_hook_failures:max[30m] offset 1m) >= 0
           or instance:htcondor_hook_failures:max and on (pool, instance) last_over_time(instance:htcondor_scraped:info[30m] offset 1m)
         ) > 0)
-        * on (pool, instance) group_left (machine, server, startd) instance:htcondor_host:info
+        * on (pool, instance) group_left (machine, server, startd) topk by (pool, instance) (1, instance:htcondor_host:info)
       )
 
   - record: instance:htcondor_machine_runs:max
