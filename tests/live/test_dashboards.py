@@ -6,6 +6,7 @@ import socket
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +15,7 @@ from lab.dashboards import DASHBOARDS, answers, drawn, panels
 from lab.keeper import Keeper
 from lab.machine import CHECKOUT, run
 from lab.prometheus import RULE_FILES
+from lab.timeline import check_rules, expect
 from lab.waiting import tail
 
 CONFIG = """
@@ -188,6 +190,18 @@ def test_without_its_exporter_nothing_about_a_pool_is_green(prometheus, exporter
 
     wait_until(green, lambda found: not found, what="nothing to be green", interval=2)
     assert stat(prometheus, "pool", "Blind spots", pool="") == [1]
+
+
+@pytest.mark.xdist_group("dashboards-backfill")
+def test_a_host_counts_once_while_its_earlier_labels_linger():
+    series = {
+        'instance:htcondor_host:info{instance="ap", machine="ap"}': "1",
+        'instance:htcondor_host:info{instance="ap", machine="ap", server="yes"}': "_ 1",
+        'htcondor_scrape_collector_success{job="htcondor", instance="ap", collector="logs"}': "1x4",
+    }
+    host = SimpleNamespace(inputs=lambda *_: [{"series": s, "values": v} for s, v in series.items()])
+    check = expect("sum(pool:htcondor_working_collectors:count)", 120, [({}, 1)])
+    check_rules(NEWEST, {"": host}, [check], rule_files=[f for f in RULE_FILES if f.stem == "dashboards"])
 
 
 @pytest.fixture
