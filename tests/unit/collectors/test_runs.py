@@ -130,6 +130,13 @@ def test_a_shadow_that_reconnects_is_the_same_run(fed):
     assert above_zero(page, CORE_SECONDS, "outcome") == {"success": 100}
 
 
+def test_a_run_that_starts_in_the_same_second_as_the_last_is_no_sign_of_a_dead_shadow(fed):
+    spawn = record("SPAWN", 1, START, ShadowBday=START)
+    again = epoch(JobLastStartDate=START, RemoteWallClockTime=0, LastRemoteWallClockTime=0)
+    page = page_of(fed, spawn, epoch(VacateReasonCode=1009, seconds=0), spawn, again)
+    assert above_zero(page, "htcondor_runs_total", "outcome") == {"evicted": 1, "success": 1}
+
+
 def test_a_run_weighs_what_it_was_given(fed):
     page = page_of(
         fed,

@@ -64,9 +64,7 @@ class RunReader:
             runs = history_runs(ad)
         elif run := epoch_run(ad, record.time or 0):
             runs = [run]
-            # A shadow that reconnects after a restart of the schedd keeps the run's start date.
-            died = 0 < first_start <= (ad.amount("JobLastStartDate") or 0)
-            if died and (before := unrecorded_run(ad, first_start)):
+            if _is_of_an_earlier_run(first_start, ad) and (before := unrecorded_run(ad, first_start)):
                 runs.append(before)
         else:
             return
@@ -91,3 +89,8 @@ class RunReader:
         """Older versions name only the owner in some records."""
         if "User" not in ad and record.owner:
             ad["User"] = f'"{record.owner}"'
+
+
+def _is_of_an_earlier_run(start: int, ad: Attributes) -> bool:
+    """A shadow that reconnects keeps the run's start date, and two runs can start within one second."""
+    return 0 < start <= (ad.amount("JobLastStartDate") or 0) and start != ad.amount("JobCurrentStartDate")
