@@ -199,22 +199,26 @@ def test_a_later_file_with_the_same_first_line_hides_no_loss(log, way):
     assert (watcher.seen, watcher.totals["gaps"]) == ([], 1)
 
 
-def test_a_later_file_with_the_same_inode_and_lines_hides_no_loss(log):
+@pytest.mark.parametrize("name", ["SchedLog.old", "SchedLog"])
+def test_a_later_file_with_the_same_inode_and_lines_hides_no_loss(log, name):
     log.write()
     watcher = Watcher(log)
     log.rotate()
+    log.append(same_line := log.record(900))
     watcher.poll()
     last_read = log.path.stat()
     watcher.source.close()
     # File times move in steps of some milliseconds.
     wait_until(lambda: log.path.parent.touch() or log.path.parent.stat().st_ctime_ns > last_read.st_ctime_ns)
-    for rotations in range(1, 200):
+    for _ in range(2):
         log.write()
         log.rotate()
-        if rotations > 1 and log.sibling("old").stat().st_ino == last_read.st_ino:
-            break
-    else:
-        pytest.skip("this file system does not reuse inodes")
+        if name == "SchedLog.old":
+            log.append(same_line)
+    log.append(same_line)
+    # Whether the file system reuses the inode depends on other programs, so the mark is given the new one.
+    inodes = (b"[%d," % status.st_ino for status in (last_read, log.path.with_name(name).stat()))
+    watcher.checkpoints[-1] = watcher.checkpoints[-1].replace(*inodes)
     watcher.restart()
     watcher.poll()
     assert watcher.totals["gaps"] == 1

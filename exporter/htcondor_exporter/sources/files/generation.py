@@ -52,9 +52,9 @@ class Mark(msgspec.Struct, frozen=True, array_like=True):
     """From an event log's header."""
     born_ns: int | None = None
 
-    def is_in_same_file(self, other: "Mark") -> bool:
-        births = {self.born_ns, other.born_ns} - {None}
-        return self.inode == other.inode and len(births) < 2
+    def reuses_inode_of(self, earlier: "Mark") -> bool:
+        """No proof: overlayfs too gives a file a new birth, when it is first written."""
+        return self.inode == earlier.inode and len({self.born_ns, earlier.born_ns} - {None}) == 2
 
 
 class Generation:

@@ -223,8 +223,10 @@ class Tail:
         files = [_seek_to(mark, survey.fresh) for mark in marks]
         newest = files[-1]
         # Files that were begun within one second have the same first lines, so a later one can pass for it.
-        doubtful = newest is None or (
-            newest.path == self.path and any(f not in files and f.holds(marks[-1]) for f in survey.fresh)
+        doubtful = (
+            newest is None
+            or newest.mark.reuses_inode_of(marks[-1])
+            or (newest.path == self.path and any(f not in files and f.holds(marks[-1]) for f in survey.fresh))
         )
         return _Trail(list(filter(None, files)), marks[-1].sequence, newest is not None, doubtful)
 
@@ -297,8 +299,8 @@ def _identity(path: str) -> Identity | None:
 def _seek_to(mark: Mark, files: Sequence[Generation]) -> Generation | None:
     """Find the marked file, or else its copy, and go on there."""
     unplaced = [file for file in files if not file.mark.offset]
-    for file in sorted(unplaced, key=lambda file: not file.mark.is_in_same_file(mark)):
-        copy = not file.mark.is_in_same_file(mark)
+    for file in sorted(unplaced, key=lambda file: file.mark.inode != mark.inode):
+        copy = file.mark.inode != mark.inode
         if copy and file.said_farewell():
             continue
         size = file.status().st_size
