@@ -1,5 +1,6 @@
 """One canary: its folder, its submit description, and what its files say of it."""
 
+import os
 import secrets
 import time
 from pathlib import Path
@@ -24,10 +25,15 @@ class Job:
     def __init__(self, target: Target, need: Canaries, directory: Path) -> None:
         self.target = target
         self.name = f"canary-{secrets.token_hex(8)}"
-        self.folder = directory / self.name
+        self.path = os.path.join(directory, self.name)
+        """Of its folder. A `Path` would intern each name, which Python 3.12 never frees."""
         self._need = need
         self._deadline = time.monotonic() + need.timeout
         self._doubted_since: float | None = None
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.path)
 
     def description(self) -> dict[str, str]:
         # Naming Arch and OpSys stops HTCondor from asking for those of the submit host.
@@ -43,7 +49,7 @@ class Job:
             "arguments": self.name,
             "transfer_executable": "false",
             "should_transfer_files": "YES" if self.target.mode is Mode.TRANSFER else "NO",
-            "initialdir": str(self.folder),
+            "initialdir": self.path,
             "output": "output",
             "log": "log",
             "requirements": requirements,
@@ -82,7 +88,7 @@ class Job:
 
     def _read(self, name: str) -> bytes:
         try:
-            with (self.folder / name).open("rb") as file:
+            with open(os.path.join(self.path, name), "rb") as file:
                 return file.read(_MOST_BYTES)
         except FileNotFoundError:
             return b""

@@ -1,5 +1,6 @@
 """Submits the canaries to the local schedd, reads their files, and clears up after them."""
 
+import glob
 import math
 import os
 import pwd
@@ -125,7 +126,7 @@ class CanarySource(Source):
                 self._schedule.note(ending, time.time())
                 self._endings.append(ending)
                 if ending.result.is_verdict:
-                    shutil.rmtree(job.folder, ignore_errors=True)
+                    shutil.rmtree(job.path, ignore_errors=True)
                 else:
                     self._has_leftovers = True
 
@@ -139,9 +140,8 @@ class CanarySource(Source):
         try:
             self._ask_schedd(RemoveJobs(self._schedd.address(), " && ".join(clauses)))
         finally:
-            for folder in self._directory.glob(FOLDERS):
-                if folder.name not in names:
-                    shutil.rmtree(folder, ignore_errors=True)
+            for name in set(glob.glob(FOLDERS, root_dir=self._directory)).difference(names):
+                shutil.rmtree(os.path.join(self._directory, name), ignore_errors=True)
         self._has_leftovers = False
 
     def _list_machines(self) -> None:
@@ -180,13 +180,13 @@ class CanarySource(Source):
         if target is None:
             return
         address, job = self._schedd.address(), Job(target, self._need, self._directory)
-        job.folder.mkdir(parents=True)
+        os.makedirs(job.path)
         try:
             self._ask_schedd(SubmitJob(address, job.description()))
         except SourceError:
             # With its answer lost, the job may be in the queue all the same.
             self._has_leftovers = True
-            shutil.rmtree(job.folder, ignore_errors=True)
+            shutil.rmtree(job.path, ignore_errors=True)
             raise
         self._jobs[target] = job
         self._schedule.note_submission(target, time.time())
