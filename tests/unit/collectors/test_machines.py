@@ -175,6 +175,10 @@ class TestInterruptedRuns:
     def test_of_one_crash_count_once(self, fed):
         assert self.after_turns(fed, [("a", {}), ("b", {}), ("c", 1008, {"lasted": 2400})], times=64) == {}
 
+    def test_that_start_and_are_lost_within_one_second_count_once(self, fed):
+        self.after_turns(fed, [("a", {}), ("b", {})])
+        assert self.after_turns(fed, [("c", 1008, {})] * 64, times=1) == {}
+
     def test_everywhere_are_the_access_points_fault(self, fed):
         self.after_turns(fed, [(machine, {}) for machine in "abc"])
         assert self.after_turns(fed, [(machine, 1002, {}) for machine in "abccc"]) == {}

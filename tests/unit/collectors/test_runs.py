@@ -137,6 +137,23 @@ def test_a_run_that_starts_in_the_same_second_as_the_last_is_no_sign_of_a_dead_s
     assert above_zero(page, "htcondor_runs_total", "outcome") == {"evicted": 1, "success": 1}
 
 
+def test_the_output_of_a_run_counts_once_if_the_next_starts_in_that_second(fed):
+    sent = {
+        "TransferOutputStats": "[ CedarFilesCountLastRun = 3; CedarSizeBytesLastRun = 70 ]",
+        "JobCurrentStartTransferOutputDate": START + 50,
+    }
+    evicted = epoch(start=START + 50, seconds=40, VacateReasonCode=1014, JobLastStartDate=START, **sent)
+    page = page_of(fed, epoch(seconds=50, ExitCode=1, **sent), evicted)
+    assert (page.sum("htcondor_transfers_total"), page.sum("htcondor_transfer_bytes_total")) == (3, 70)
+
+
+def test_a_run_of_under_a_second_is_not_charged_the_schedds_delay(fed):
+    ad = record("", 1, START, JobStatus=4, ExitCode=0, JobCurrentStartDate=START, RemoteWallClockTime=5)
+    banner = f'*** Offset = 0 ClusterId = 1 ProcId = 0 Owner = "alice" CompletionDate = {START}\n'
+    page = page_of(fed, ad.rpartition("***")[0], f"CompletionDate = {START}\n", banner, log="history")
+    assert (page.sum("htcondor_runs_total"), page.sum(CORE_SECONDS)) == (1, 0)
+
+
 def test_a_run_weighs_what_it_was_given(fed):
     page = page_of(
         fed,

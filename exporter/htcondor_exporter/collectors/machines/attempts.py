@@ -64,7 +64,7 @@ class Interruptions:
         if streak and time - streak.latest > VERDICT_LIFETIME:
             streak = None
         # Nor does a run from before the trouble show that the machine can start jobs now.
-        if streak and (attempt.began or time) < streak.first:
+        if streak and (attempt.began or time) <= streak.first:
             return
         for workload in attempt.workloads:
             self._comparison.add_to(workload, attempt.machine, time, bad=bool(attempt.cause))

@@ -104,8 +104,10 @@ def history_runs(ad: Attributes) -> list[EndedRun]:
     runs = []
     if seconds is not None:
         # The schedd counts until it sees the shadow exit, which may be a while after the run has ended.
-        ended = ad.amount("CompletionDate" if ad.amount("JobStatus") == COMPLETED else "LastVacateTime") or 0
-        length = min(ended - started, seconds) if ended > started else seconds
+        completed = ad.amount("JobStatus") == COMPLETED
+        ended = ad.amount("CompletionDate" if completed else "LastVacateTime") or 0
+        is_its_end = ended >= started if completed else ended > started
+        length = min(ended - started, seconds) if is_its_end else seconds
         runs.append(_run(ad, "LastRemoteHost", _history_ending(ad), length))
         # The schedd rounds the size up, and keeps the true one beside it.
         _add_use(
@@ -115,6 +117,14 @@ def history_runs(ad: Attributes) -> list[EndedRun]:
         runs.append(_run(ad, "", _NOT_RECORDED, total - (seconds or 0)))
     runs[0].wait = _wait(ad)
     return runs
+
+
+def output_started(ad: Attributes, run: EndedRun) -> float:
+    """0 if the run did not get that far: the date is then that of an earlier run."""
+    date, started = ad.amount("JobCurrentStartTransferOutputDate") or 0, ad.amount("JobCurrentStartDate") or 0
+    # A job can start again in the very second of its last output.
+    is_earlier = date < started or (date == started and bool(run.cause) and "JobLastStartDate" in ad)
+    return 0 if is_earlier else date
 
 
 def _run(ad: Attributes, slot_attribute: str, ending: Interruption, seconds: float) -> EndedRun:
@@ -198,7 +208,7 @@ def _add_use(run: EndedRun, ad: Attributes, started: float, size_attribute: str)
         run.cpu_seconds = user_seconds + (ad.amount("RemoteSysCpu", MOST_CPUS * (run.seconds + 1)) or 0)
     if run.gpus and (busy_gpus := ad.amount("GPUsAverageUsage", MOST_GPUS)) is not None:
         run.gpu_seconds = min(busy_gpus, run.gpus) * run.seconds
-    exited = ad.amount("JobCurrentStartTransferOutputDate") or 0
+    exited = output_started(ad, run)
     run.executed_seconds = (exited if exited >= executing else started + run.seconds) - executing
     run.peak_mib, run.given_mib = peak_mib, ad.amount("MemoryProvisioned", MOST_MIB)
     run.program = ad.text("Cmd").rpartition("/")[2][:_LONGEST_NAME]

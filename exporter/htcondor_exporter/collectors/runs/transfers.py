@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from htcondor_exporter.collectors.runs.ended_run import EndedRun
+from htcondor_exporter.collectors.runs.ended_run import EndedRun, output_started
 from htcondor_exporter.formats.attributes import Attributes, Projection, nested_ads
 from htcondor_exporter.formats.text import redact
 from htcondor_exporter.model.metrics import UNKNOWN
@@ -22,8 +22,8 @@ RESULT_LISTS = {
 PLUGIN_ATTRIBUTES = Projection("User", *(attribute for _, attribute in RESULT_LISTS.values()))
 
 _STATISTICS = (
-    ("input", "TransferInputStats", "JobCurrentStartTransferInputDate", "transfer_input_error"),
-    ("output", "TransferOutputStats", "JobCurrentStartTransferOutputDate", "transfer_output_error"),
+    ("input", "TransferInputStats", "transfer_input_error"),
+    ("output", "TransferOutputStats", "transfer_output_error"),
 )
 _OF_THE_LAST_RUN = re.compile(r" (\w{1,16}?)(FilesCount|SizeBytes)LastRun = (\d{1,18})\b")
 _PROTOCOL = re.compile(r"[a-z][a-z0-9+.-]{0,15}")
@@ -73,14 +73,15 @@ def plugin_transfers(user: str, direction: str, results: str) -> Iterator[Transf
 
 def run_transfers(ad: Attributes, run: EndedRun, *, with_plugins: bool) -> Iterator[Transfer]:
     """The statistics count a failed file like any other, so a direction that failed is one failure."""
-    for direction, statistics, start_date, failure in _STATISTICS:
+    began = {"input": ad.amount("JobCurrentStartTransferInputDate") or 0, "output": output_started(ad, run)}
+    for direction, statistics, failure in _STATISTICS:
         if run.cause == failure:
             if (failed := _failure(ad, run.user, direction)).protocol == CEDAR or with_plugins:
                 yield failed
             continue
         found = _OF_THE_LAST_RUN.findall(ad.get(statistics, ""))
         # A run that transfers nothing keeps the statistics of the run before.
-        if not found or (ad.amount(start_date) or 0) < (ad.amount("JobCurrentStartDate") or 0):
+        if not found or began[direction] < (ad.amount("JobCurrentStartDate") or 0):
             continue
         sizes = {protocol: int(value) for protocol, what, value in found if what == "SizeBytes"}
         for protocol, what, files in found:
