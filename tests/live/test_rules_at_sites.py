@@ -87,7 +87,8 @@ def test_the_runbooks_link_moves_to_an_exporter_that_is_up():
 
 def test_a_real_prometheus_reports_our_failing_rule_and_not_another(version, make_prometheus, tmp_path):
     (ours,) = (path for path in RULE_FILES if path.stem == "prometheus")
-    rules = yaml.safe_load(re.sub(r"(interval|  for): \w+", r"\1: 1s", ours.read_text()))
+    quick = re.sub(r"(interval|  for): \w+", r"\1: 1s", ours.read_text()).replace(":30s]", ":1s]")
+    rules = yaml.safe_load(quick)
     ambiguous = {"record": "broken", "expr": "up * on (job) prometheus_http_requests_total"}
     rules["groups"] += [{"name": name, "rules": [ambiguous]} for name in ("htcondor-broken", "of-the-site")]
     (tmp_path / "rules.yml").write_text(json.dumps(rules))
