@@ -4,7 +4,7 @@ import msgspec
 
 from htcondor_exporter.formats.attributes import Attributes, Projection
 from htcondor_exporter.formats.codes import COMPLETED, HELD, RUNNING
-from htcondor_exporter.formats.runs import repeats_a_run
+from htcondor_exporter.formats.runs import machine_of, repeats_a_run
 from htcondor_exporter.formats.vacate_codes import Interruption, RunOutcome, interruption
 from htcondor_exporter.model.metrics import UNKNOWN
 from htcondor_exporter.model.readings import KIB, MOST_CPUS, MOST_GPUS, MOST_MIB, NO_GROUP
@@ -136,7 +136,7 @@ def _run(ad: Attributes, slot_attribute: str, ending: Interruption, seconds: flo
     return EndedRun(
         ad.text("User")[:_LONGEST_NAME] or UNKNOWN,
         _group(ad)[:_LONGEST_NAME] if "AccountingGroup" in ad else NO_GROUP,
-        ad.text(slot_attribute).rpartition("@")[2][:_LONGEST_NAME] or UNKNOWN,
+        machine_of(ad.text(slot_attribute)) or UNKNOWN,
         *ending,
         seconds,
         cores * nodes,

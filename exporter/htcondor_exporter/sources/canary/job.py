@@ -33,6 +33,7 @@ class Job:
 
     @property
     def folder(self) -> Path:
+        """For callers of the first release."""
         return Path(self.path)
 
     def description(self) -> dict[str, str]:
